@@ -1,0 +1,1 @@
+"""What the services agree on: messages, queues, and the catalogue of jobs and chains."""

@@ -1,0 +1,1 @@
+"""What every service stands on: settings, database, broker, the step runner, logs and metrics."""

@@ -59,9 +59,10 @@ def private_servers():
     """A pair of one's own, which a test may stop, kill and start again."""
     with ExitStack() as stack:
         pair = Servers.at(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ebenezer-test-"))))
-        for server in (pair.rabbit, pair.postgres):
-            stack.callback(server.kill)
-            server.launch()
+        stack.callback(pair.rabbit.kill)
+        stack.callback(pair.postgres.stop)  # Killed, it would leave its shared memory behind.
+        pair.rabbit.launch()
+        pair.postgres.launch()
         pair.postgres.wait_until_ready()
         pair.rabbit.wait_until_ready()
         yield pair

@@ -3,23 +3,37 @@
 import fcntl
 import json
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ebenezer.local.errors import LocalError
 
 
+@contextmanager
+def private_draft(path: Path) -> Iterator[IO[bytes]]:
+    """A file for its owner's eyes that replaces `path` only once it is whole and on the disk."""
+    if path.exists() and not path.is_file():
+        raise LocalError(f"Cannot write {path}: it is not an ordinary file.")
+    try:
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".ebenezer-")
+    except OSError as error:
+        raise LocalError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
 def write_private(path: Path, text: str) -> None:
-    """Replace the file whole, so that a crash or a power cut never leaves half a password."""
-    draft = path.with_name(path.name + ".new")
-    draft.unlink(missing_ok=True)
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with private_draft(path) as file:
+        file.write(text.encode())
 
 
 def save(path: Path, values: Mapping[str, Any]) -> None:

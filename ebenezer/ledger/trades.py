@@ -24,3 +24,11 @@ class Trade(NamedTuple):
     coin_id: str | None = None
     # A holdings statement gives no purchase date: `day` is then the day the units were known to be held.
     opening: bool = False
+
+
+class Balance(NamedTuple):
+    """What an account stood at from a day on. Something owed is negative."""
+
+    account: str
+    day: date
+    amount: Decimal

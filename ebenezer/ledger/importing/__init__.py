@@ -1,0 +1,1 @@
+"""From a downloaded file to trades: files > tables > rows > reader > matching > merging."""

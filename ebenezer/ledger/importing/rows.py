@@ -1,0 +1,339 @@
+"""One table's rows, as entries. Every row is counted, listed as left out, or named as a fault."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from functools import cache, partial
+from operator import itemgetter
+from typing import NamedTuple
+
+from ebenezer.ledger.importing import values
+from ebenezer.ledger.importing import vocabulary as words
+from ebenezer.ledger.importing.instruments import Instrument, LeftOut, Naming, folio_of, identify
+from ebenezer.ledger.importing.outcome import (
+    MAX_PROBLEMS,
+    Answers,
+    BadValue,
+    Choice,
+    Question,
+    Remark,
+    choices,
+    quoted,
+    tidy,
+)
+from ebenezer.ledger.importing.tables import Table
+from ebenezer.ledger.importing.values import BLANKS, Moment
+from ebenezer.ledger.trades import Balance, Side, Trade
+
+ZERO = Decimal(0)
+_MONEY = ("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
+_FIGURES = (*words.QUANTITIES, *_MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
+_DATES = ("date", "buy_date", "sell_date")
+_SIDES = choices(buy="Units came in", sell="Units went out", nothing="Leave these rows out")
+_STATUSES = choices(done="They went through", nothing="Leave these rows out")
+
+
+class Entry(NamedTuple):
+    trade: Trade
+    second: int = 0
+    ref: str = ""  # "t" and the broker's trade id, or "o" and its order id.
+    table: Table | None = None
+    row: int = 0
+    # "trade"; or a line of a fund statement, which `statements` settles: "reversal", "stamp" or "close".
+    line: str = "trade"
+    units_after: Decimal | None = None
+
+    @property
+    def where(self) -> str:
+        return self.table.sheet.where(self.row) if self.table else ""
+
+
+@dataclass
+class Findings:
+    balances: dict[tuple[str, date], Balance] = field(default_factory=dict)
+    left_out: list[Remark] = field(default_factory=list)
+    problems: list[Remark] = field(default_factory=list)
+    questions: dict[str, Question] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class RowReader:
+    def __init__(self, table: Table, today: date, answers: Answers, found: Findings) -> None:
+        self.table, self.today, self.answers, self.found = table, today, answers, found
+        self.width = len(table.labels)
+        # Rows are padded with a blank, which stands for every column that the table lacks.
+        self.at = {role: indexes[0] for role, indexes in table.roles.items() if indexes}
+        self.mark = values.decimal_mark(
+            table.cells(*_FIGURES), doubtful=table.sheet.separator == ";", answers=answers
+        )
+        stated = re.search(rf"\bas (?:on|of|at)\W{{0,3}}({values.DATE_IN_TEXT})", table.title, re.I)
+        self.as_of = stated[1] if stated else today.isoformat()
+        known = {words.header(label).word for label in table.labels}
+        order = values.date_order(
+            table.cells(*_DATES, "as_of", "time") + [self.as_of] * (table.shape == "holdings"),
+            table.title,
+            day_first=any(layout <= known for layout in words.DAY_FIRST),
+            answers=answers,
+        )
+        utc = "date" in self.at and "utc" in table.labels[self.at["date"]].lower()
+        self.moment = cache(partial(values.moment, order=order, today=today, utc=utc))
+        self.second = cache(values.second_of_day)
+        self.instrument = self._identifier()
+        self.charges = table.roles.get("all_charges") or table.roles.get("charge", [])
+        self.filled = table.word("quantity") in words.FILLED
+        labels = " ".join(table.labels[self.at[role]] for role in _MONEY if role in self.at)
+        self.foreign = words.FOREIGN_MONEY.search(labels)
+
+    def _identifier(self) -> Callable[[list[str]], Instrument]:
+        columns = [(role, index) for role in Naming._fields for index in self.table.roles.get(role, ())]
+        pick = itemgetter(-1, -1, *(index for _, index in columns))
+
+        @cache
+        def identified(cells: tuple[str, ...]) -> Instrument:
+            named: dict[str, str] = {}
+            for (role, _), cell in zip(columns, cells[2:], strict=True):
+                if cell not in BLANKS:
+                    named[role] = f"{named[role]}|{cell}" if role in named else cell
+            return identify(Naming(**named))
+
+        return lambda cells: identified(pick(cells))
+
+    def read(self) -> list[Entry]:
+        entries: list[Entry] = []
+        rows, where = self.table.rows, self.table.sheet.where
+        for number, cells in rows:
+            try:
+                padded = cells + [""] * (max(self.width - len(cells), 0) + 1)
+                if self._is_aside(padded):
+                    continue
+                self._check_width(number, cells)
+                entries += self._row(number, padded)
+            except LeftOut as reason:
+                self.found.left_out.append(Remark(where(number), str(reason)))
+            except BadValue as fault:
+                self.found.problems.append(Remark(where(number), str(fault)))
+                if len(self.found.problems) > MAX_PROBLEMS:
+                    break
+        return entries
+
+    def _cell(self, cells: list[str], role: str) -> str:
+        return cells[self.at.get(role, -1)]
+
+    def _number(self, cells: list[str], role: str, leg: str = "") -> Decimal | None:
+        cell = cells[self.at.get(f"{leg}_{role}", -1)] or cells[self.at.get(role, -1)]
+        if not cell:
+            return None
+        try:
+            return values.number(cell, self.mark, role)
+        except BadValue:
+            if money := words.FOREIGN_MONEY.search(cell):
+                raise LeftOut(f"priced in {money[0]}") from None
+            raise
+
+    def _is_aside(self, cells: list[str]) -> bool:
+        """Notices, headings and totals, which have no date and no ISIN."""
+        dates = (cells[self.at.get(role, -1)] for role in _DATES)
+        if any(cell[:1].isdigit() and len(cell) < 40 and "otal" not in cell for cell in dates):
+            return False
+        filled = [cell for cell in cells if cell not in BLANKS]
+        if any(re.search(r"\bIN[EF\d][A-Z\d]{8}\d\b", cell) for cell in filled):
+            return False
+        if words.action(self._cell(cells, "side")):
+            return False
+        if any(words.TOTAL.fullmatch(cell[:100]) for cell in filled[:2]) and (
+            self.table.shape != "holdings" or not self._cell(cells, "price") or len(filled[0].split()) < 2
+        ):
+            raise LeftOut("a total")
+        if len(filled) < 2:
+            return not filled or not re.search(r"\d[,;\t|]\d.*[,;\t|]\d", filled[0][:300])
+        counted = any(re.search(r"\d", self._cell(cells, role)) for role in (*words.QUANTITIES, "balance"))
+        if not counted and len(filled) <= max(2, self.width // 3) and self.table.shape != "totals":
+            raise LeftOut("not a row of the table")
+        return False
+
+    def _check_width(self, number: int, cells: list[str]) -> None:
+        if len(cells) == self.width or not self.table.sheet.separator:
+            return
+        rows = self.table.rows
+        if any(cells[self.width :]):
+            raise BadValue("it has more cells than the header; a number with a comma in it needs quotes")
+        last_named = max(index for index, label in enumerate(self.table.labels) if label)
+        cut = len(cells) <= last_named and number == rows[-1][0] and not self.table.sheet.ends_in_newline
+        if cut and all(len(other) > len(cells) for _, other in rows[:-1]):
+            raise BadValue("it has fewer cells than the header; the file looks cut short")
+
+    def _row(self, number: int, cells: list[str]) -> list[Entry]:
+        if self.table.shape == "balances":
+            self._balance(cells)
+            return []
+        if self.foreign:
+            raise LeftOut(f"priced in {self.foreign[0]}")
+        if status := self._cell(cells, "status"):
+            self._check_status(status, cells)
+        if self.table.shape == "totals":
+            return self._totals(number, cells)
+        if self.table.sides != "legs":
+            return [self._entry(number, cells, self._action(cells))]
+        marks = ("quantity",) if "sell_quantity" in self.at else ("date", "price", "amount")
+        legs = [
+            leg
+            for leg in ("buy", "sell")
+            if any(re.search("[1-9A-Za-z]", cell) for m in marks if (cell := self._cell(cells, f"{leg}_{m}")))
+            or (leg == "buy" and not any(f"buy_{mark}" in self.at for mark in marks))
+        ]
+        if not legs:
+            raise LeftOut("it moves no units")
+        return [self._entry(number, cells, leg, charged=leg == legs[0]) for leg in legs]
+
+    def _ask(self, topic: str, cell: str, options: tuple[Choice, ...], fault: str) -> str:
+        name = f"{topic}:{tidy(cell, 60).lower()}"
+        given = self.answers.get(name, "").strip().lower()
+        if given == "nothing":
+            raise LeftOut(f"{quoted(cell)}, as you answered")
+        if not any(option.value == given for option in options):
+            self.found.questions[name] = Question(name, f"What do rows marked {quoted(cell)} mean?", options)
+            raise BadValue(fault)
+        return given
+
+    def _check_status(self, status: str, cells: list[str]) -> None:
+        # An order may be cancelled after a part of it was filled.
+        if words.DONE.fullmatch(status) or (self.filled and self._number(cells, "quantity")):
+            return
+        if words.NOT_DONE.fullmatch(status[:100]):
+            raise LeftOut(f"the order is {tidy(status, 40).lower()}")
+        self._ask(
+            "status", status, _STATUSES, f"the status {quoted(status)} does not say how much was traded"
+        )
+
+    def _action(self, cells: list[str]) -> str:
+        if self.table.sides == "sign":
+            return "sell" if (self._number(cells, "quantity") or 0) < 0 else "buy"
+        if self.table.sides != "column":
+            return self.table.sides
+        cell = self._cell(cells, "side")
+        action = words.action(cell)
+        if action in ("", "dividend", "nothing"):
+            moved = action != "nothing" and any(self._number(cells, role) for role in words.QUANTITIES)
+            # A share's dividend row gives the shares held; a fund's may give units bought with it.
+            if (cell and not moved) or (action == "dividend" and self.instrument(cells).kind != "fund"):
+                raise LeftOut(f"{quoted(cell)} moves no units")
+            self.instrument(cells)
+            if not cell:
+                raise BadValue("the side (buy or sell) is missing")
+            return self._ask("side", cell, _SIDES, f"the side {quoted(cell)} is neither buy nor sell")
+        return action
+
+    def _entry(self, number: int, cells: list[str], action: str, *, charged: bool = True) -> Entry:
+        what = self.instrument(cells)
+        side: Side = "sell" if action in ("sell", "given") else "buy"
+        if action == "stamp":
+            duty = self._number(cells, "amount") or ZERO
+            trade = self._trade(cells, what, self._when(cells, side).day, side, ZERO, None, duty)
+            return Entry(trade, 0, "", self.table, number, "stamp")
+        quantity = self._quantity(cells, side)
+        line = "trade"
+        if action == "reversal" or (quantity < 0 and side == "buy" and what.kind == "fund"):
+            line, side = "reversal", "buy" if quantity < 0 else "sell"  # The side that it takes back.
+        elif quantity < 0 and side == "buy":
+            raise BadValue(f"the quantity {quantity} of a purchase is below zero")
+        quantity = abs(quantity)
+        charges = ZERO
+        if charged and self.charges and self._cell(cells, "charge_currency").upper() in words.RUPEES:
+            charges = sum(
+                (abs(values.number(cells[i], self.mark, "charge") or ZERO) for i in self.charges), ZERO
+            )
+        amount = ZERO if action == "bonus" else self._amount(cells, side, quantity, charges, action)
+        day, second = self._when(cells, side)
+        trade = self._trade(cells, what, day, side, quantity, amount, charges)
+        after = self._number(cells, "balance") if trade.folio else None
+        return Entry(trade, second, self._ref(cells), self.table, number, line, after)
+
+    def _trade(
+        self,
+        cells: list[str],
+        what: Instrument,
+        day: date,
+        side: Side,
+        quantity: Decimal,
+        amount: Decimal | None,
+        charges: Decimal = ZERO,
+    ) -> Trade:
+        folio = folio_of(self._cell(cells, "folio"))
+        opening = self.table.shape != "trades" or self._cell(cells, "opening").lower() in ("yes", "true")
+        kind, instrument, symbol, name, karat, coin_id = what
+        extras = (symbol, name, folio, karat, coin_id, opening)
+        return Trade(day, kind, instrument, side, quantity, amount, charges, *extras)
+
+    def _when(self, cells: list[str], side: str) -> Moment:
+        if self.table.shape in ("holdings", "totals"):
+            return self.moment(self._cell(cells, "as_of") or self.as_of)
+        at = self.moment(cells[self.at.get(f"{side}_date", self.at.get("date", -1))])
+        clock = self._cell(cells, "time")
+        return Moment(at.day, self.second(clock)) if clock and not at.second else at
+
+    def _quantity(self, cells: list[str], side: str) -> Decimal:
+        quantity = self._number(cells, "quantity", side)
+        if self.table.shape == "holdings":
+            for index in self.table.roles.get("pledged", ()):
+                if pledged := values.number(cells[index], self.mark, "pledged quantity"):
+                    quantity = (quantity or ZERO) + pledged
+            if unsure := self._number(cells, "discrepant"):
+                name = self.instrument(cells).symbol or self.instrument(cells).instrument
+                self.found.notes.append(f"{unsure} units of {name} are marked discrepant and were not added.")
+        if quantity is None:
+            raise BadValue("the quantity is missing")
+        if not quantity:
+            if self.table.shape == "trades" and not self.filled and self._number(cells, "price", side):
+                raise BadValue("the quantity is zero")
+            raise LeftOut("it moves no units")
+        return quantity
+
+    def _amount(
+        self, cells: list[str], side: str, units: Decimal, charges: Decimal, action: str
+    ) -> Decimal | None:
+        if self._cell(cells, "price").lower() == "unknown":
+            return None
+        price, stated = self._number(cells, "price", side), self._number(cells, "amount", side)
+        if price is not None and price < 0:
+            raise BadValue(f"the price {price} is below zero")
+        total = self._number(cells, "net") if stated is None and self.table.sides != "legs" else stated
+        if price and total:
+            # Catches a column taken for another, while allowing for rounding and for charges.
+            slack = abs(total) / 25 + charges + price / 100 + min(units / 200, abs(total) / 2) + 50
+            if abs(units * price - abs(total)) > slack:
+                raise BadValue(f"{units} at {price} does not come to the amount, {abs(total)}")
+        if stated or (stated is not None and not price):
+            return abs(stated)
+        if price or (price is not None and not total):
+            return units * price
+        if total is not None:
+            return max(abs(total) + (charges if side == "sell" else -charges), ZERO)
+        if action in ("buy", "sell") and self.table.shape == "trades" and self.table.has(*_MONEY):
+            raise BadValue("the price is missing")
+        return None
+
+    def _ref(self, cells: list[str]) -> str:
+        for prefix, role in (("t", "trade_id"), ("o", "order_id")):
+            ref = self._cell(cells, role).lstrip("0")
+            if ref.isdigit():  # A spreadsheet drops leading zeros, and keeps only 15 digits.
+                return prefix + ref[:15] + "~" * (len(ref) > 15)
+            if ref not in BLANKS and not re.fullmatch(r"[\d., ]+([eE]\+?\d+)?", ref[:80]):
+                return prefix + tidy(ref, 60).lower()
+        return ""
+
+    def _totals(self, number: int, cells: list[str]) -> list[Entry]:
+        what, day = self.instrument(cells), self._when(cells, "").day
+        opened, closed = self._number(cells, "open") or ZERO, self._number(cells, "close")
+        trade = self._trade(cells, what, day, "buy", opened, None)
+        closing = Entry(trade, 0, "", self.table, number, "close", closed)
+        return [Entry(trade, 0, "", self.table, number), closing] if opened > 0 else [closing]
+
+    def _balance(self, cells: list[str]) -> None:
+        account, amount = tidy(self._cell(cells, "account"), 100), self._number(cells, "balance")
+        if not account or amount is None:
+            raise BadValue(f"the {'balance' if account else 'account'} is missing")
+        balance = Balance(account, self.moment(self._cell(cells, "date")).day, amount)
+        if self.found.balances.setdefault(balance[:2], balance) != balance:
+            raise BadValue(f"{quoted(account)} already has another balance on {balance.day}")

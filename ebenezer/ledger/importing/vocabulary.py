@@ -1,0 +1,227 @@
+"""What brokers call things. A new broker is, as a rule, a few more words on this page."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+# Prices and totals that say what was paid. A holdings statement's other ones are today's.
+_PAID_EACH = """average price, avg price, average traded price, avg traded price, avg trade price,
+    avg buying/selling price, average cost, avg cost, average cost price, avg cost price, cost price,
+    average rate, avg rate, average nav, avg nav, cost per share, cost per unit"""
+_PAID = """cost, total cost, cost value, cost basis, invested, invested value, invested amount,
+    amount invested, investment value, investment amount, value at cost"""
+_FILLED = """filled quantity, filled qty, filled, executed quantity, executed qty, exec qty,
+    traded quantity, traded qty, trade quantity, trade qty, trd qty, quantity traded, qty traded,
+    quantity filled, units allotted, allotted units"""
+
+
+def _either(sides: str, things: str) -> str:
+    return ", ".join(
+        f"{side} {thing}, {thing} {side}" for thing in things.split(",") for side in sides.split(",")
+    )
+
+
+def _leg(role: str, sides: str) -> dict[str, str]:
+    return {
+        f"{role}_date": _either(sides, "date, on, dt"),
+        f"{role}_quantity": _either(sides, "quantity, qty, units, shares"),
+        f"{role}_price": _either(sides, "price, rate, nav, avg, average, avg price, average price, avg rate")
+        + "".join(f", avg {side} price, average {side} price, avg {side} rate" for side in sides.split(",")),
+        f"{role}_amount": _either(sides, "value, amount, amt, val"),
+    }
+
+
+# Each role's usual headers. Where a table has several, the earlier in the list is taken.
+_HEADERS = {
+    "date": """trade date, trd dt, trade dt, trd date, transaction date, txn date, trxn date, trans date,
+        tran date, execution date, execution date and time, executed on, executed at, trade completion time,
+        trade date and time, trade date time, date of trade, date of transaction, traded on, deal date, date,
+        date and time, date time, nav date, allotment date, timestamp, contract date, bill date, order date,
+        created at, day""",
+    "time": """trade time, order execution time, execution time, exchange time, exchange timestamp,
+        fill timestamp, transaction time, time, order time""",
+    "as_of": "as on, as on date, as of, as of date, holding date, statement period from",
+    "isin": "isin, isin code, isin no, isin number, scrip isin, security isin",
+    "symbol": """symbol, trading symbol, ticker, ticker symbol, nse symbol, nse code, stock symbol,
+        scrip symbol, stock code, scrip id, scrip, script, scrip/contract, instrument, stock, security, share,
+        asset, contract""",
+    "name": """instrument name, company name, stock name, security name, scrip name, script name, share name,
+        symbol name, company, name of the security, name of security, name of the company, asset name,
+        security description, scrip description, contract name, contract description, security/contract""",
+    "plain_name": "name, item, particulars",  # May as well be the investor's, so it is a last resort.
+    "scheme": """scheme name, scheme, fund name, name of the fund, name of the scheme, mutual fund name, fund,
+        mutual fund""",
+    "code": """bse code, bse scrip code, scrip code, script code, security code, scrip cd, amfi, amfi code,
+        scheme code""",
+    "coin": """coin, crypto, coin name, crypto currency, token, crypto pair, coin pair, trading pair, pair,
+        currency pair""",
+    "coin_id": "coin id, coingecko id",
+    "metal": "metal",
+    "karat": "karat, carat, purity",
+    "folio": "folio, folio no, folio number",
+    "kind": "kind, asset type, asset class",
+    "side": """side, buy/sell, b/s, buy or sell, sell/buy, bought/sold, purchase/sale, trade type,
+        transaction type, txn type, trxn type, trans type, tran type, action, trade side, order side,
+        direction, type, transaction, trade, order, activity, order type, nature of transaction,
+        transaction description, description""",
+    "quantity": f"""{_FILLED}, quantity, qty, units, no of shares, number of shares, shares, no of units,
+        number of units, quantity/lot, total quantity, total qty, quantity available, net quantity, net qty,
+        holding quantity, holding qty, quantity held, units held, grams, weight, volume""",
+    "pledged": "quantity pledged, pledged quantity, pledged qty",
+    "discrepant": "quantity discrepant",
+    "price": f"""trade price, traded price, execution price, executed price, fill price, transaction price,
+        {_PAID_EACH}, market rate, mkt rate, trade rate, price, rate, unit price, price per unit,
+        price per share, price per coin, price per gram, rate per unit, price/unit, price/share, nav,
+        mkt price, market price, gross rate, net rate, net price""",
+    "amount": f"""gross amount, gross amount paid/received by the user, gross value, gross total, trade value,
+        traded value, trade amount, transaction amount, transaction value, {_PAID}, amount, amt, value,
+        consideration, turnover, order value, mkt value""",
+    # These may have the charges in them, so quantity times price is preferred.
+    "net": """total, total amount, total value, net amount, net amt, net value, net total,
+        net amount paid/received by the user""",
+    "all_charges": "total charges, total fees, total charges and taxes",
+    "charge": """charges, fee, fees, fee amount, commission, brokerage, brok, brok amt, brokerage amount,
+        brokerage incl taxes, transaction charges, txn charges, exchange charges, exchange turnover charges,
+        exchange transaction charges, turnover charges, turnover tax, ett, stamp duty, stamp charges, stt,
+        stt/ctt, gst, cgst, sgst, igst, service tax, sebi, sebi tax, sebi fee, sebi fees, sebi charges,
+        sebi turnover fees, ipft charges, other charges, misc, taxes, making charges""",
+    "charge_currency": "fee currency, fee asset, fee coin",
+    "currency": "currency, ccy, base currency, quote currency, price currency, trade currency",
+    "trade_id": """trade id, trade no, trade num, trade number, trd no, exchange trade id, exchange trade no,
+        fill id""",
+    "order_id": """exchange order id, exchange order no, order id, order no, order number, order ref,
+        order ref no, transaction id, txn id, transaction no, transaction number""",
+    "status": "status, order status, trade status, transaction status",
+    "market": """exchange, exch, exchange segment, segment, seg, market, market type, instrument type,
+        security type, option type, opt type, product, product type, series, data source""",
+    "expiry": "expiry, expiry date, strike, strike price",
+    "opening": "opening",
+    "open": "open, opening units",
+    "close": "close, closing units",
+    "balance": "balance, unit balance, balance units",
+    "account": "account, account name",
+    **_leg("buy", "buy, bought, purchase, purchased, entry"),
+    **_leg("sell", "sell, sold, sale, exit"),
+}
+SEVERAL = {"charge", "pledged", "market", "expiry"}  # Every such column counts, not only the first.
+NAMING = ("isin", "symbol", "name", "scheme", "code", "coin", "metal", "plain_name")
+QUANTITIES = ("quantity", "buy_quantity", "sell_quantity")
+
+
+def _squeeze(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold().replace("&", "and").replace("%", "percent"))
+
+
+def _words(text: str) -> list[str]:
+    return [_squeeze(word) for word in text.split(",")]
+
+
+_ROLES = {word: (role, rank) for role, text in _HEADERS.items() for rank, word in enumerate(_words(text))}
+PAID = frozenset(_words(f"{_PAID_EACH}, {_PAID}"))
+FILLED = frozenset(_words(_FILLED))
+
+
+class Header(NamedTuple):
+    word: str
+    role: str = ""
+    rank: int = 0
+
+
+@lru_cache(maxsize=4096)
+def _header(label: str) -> Header:
+    # "Fees (in INR)" is "Fees", but "Quantity (Sold)" is not "Quantity", nor "Brokerage (%)" a charge.
+    bare = label if "%" in label else re.sub(r"\(.*?\)|\[.*?\]", "", label)
+    for word in (
+        _squeeze(label),
+        _squeeze(bare),
+        re.sub("(in)?(inr|rs|rupees|utc|ist)$", "", _squeeze(bare)),
+    ):
+        if word in _ROLES:
+            return Header(word, *_ROLES[word])
+    return Header(_squeeze(bare))
+
+
+def header(label: str) -> Header:
+    return _header(label[:100])
+
+
+# Layouts, known by these headers, whose all-figure dates have the day first.
+DAY_FIRST = [
+    frozenset(_words(text))
+    for text in (
+        "stock name, exchange order id, execution date and time, order status",  # Groww
+        "company, scrip code, trade num, trade time, side",  # Upstox
+        "stock symbol, isin code, stt paid/not paid, transaction date",  # ICICI Direct
+    )
+]
+
+# What a row does, by the first of these that its side fits.
+_ACTIONS = {
+    "reversal": r".*\b(revers(al|ed)|rejection|dishonou?red)\b.*",
+    "stamp": r"stamp duty( tax| charges?)?",
+    "nothing": r"(stt|tds)( paid| tax)?|fees?|charges?|interest|liability|.*\b(dividend|idcw) (payout|paid)",
+    "dividend": r"dividend|div|idcw",
+    "bonus": r"bonus( shares| issue| units)?",
+    "received": r"gift in|transfer in|segregation",
+    "given": r"gift out|transfer out",
+    "sell": r"s|sl|sold|sale|swp|(.* )?(sell|redeem(ed)?|redemption|(switch|stp|shift)( over)? ?out"
+    r"|systematic withdrawal)( .*)?",
+    "buy": r"b|p|bought|ipo|allotment|invest(ment)?|lump ?sum|(.* )?(buy(?! back)|purchased?|sip"
+    r"|(switch|stp|shift)( over)? ?in|systematic investment|re ?invest(ed|ment)?)( .*)?",
+}
+_UNDONE = re.compile(r"\b(cancel+(ed|ation)?|rejected|failed)\b")
+
+
+@lru_cache(maxsize=4096)
+def _action(text: str) -> str:
+    words = " ".join(re.findall(r"[a-z]+", text.lower()))
+    found = [action for action, pattern in _ACTIONS.items() if re.fullmatch(pattern, words)]
+    if not found or _UNDONE.search(words) or {"buy", "sell"} <= set(found):
+        return ""
+    return found[0]
+
+
+def action(cell: str) -> str:
+    """One of the keys above, or "" for words that we do not know."""
+    return _action(cell[:120])
+
+
+DONE = re.compile(
+    r"(fully |order )?(executed|complete|completed|traded|filled|success|successful|confirmed|allotted"
+    r"|processed|settled|done)",
+    re.I,
+)
+NOT_DONE = re.compile(
+    r"(order )?(cancel+ed|rejected|failed|expired|pending|open|lapsed|not executed|unexecuted|in progress"
+    r"|trigger pending)( .*)?",
+    re.I,
+)
+DERIVATIVE_MARKET = re.compile(
+    r"\b(f ?& ?o|fno|fo|nfo|bfo|cds|bcd|mcx|ncdex|fut(idx|stk|cur|com)?|opt(idx|stk|cur|fut|com)?|futures?"
+    r"|options?|call|put|ce|pe|derivatives?|perpetual|nsefo|bsefo)\b"
+    r"|^(cd|currency|commodity|com)$",
+    re.I,
+)
+DERIVATIVE_NAME = re.compile(r"\d[ -]?(CE|PE|CALL|PUT)\b|(\d|\d ?[A-Z]{3}|\b)FUT\b|^(OPT|FUT)(IDX|STK| )")
+FOREIGN_MARKET = re.compile(r"\b(nasdaq|nyse|amex|lse|us stocks?|us equity)\b", re.I)
+FUND_MARKET = re.compile(r"\b(mf|mutual funds?)\b", re.I)
+COIN_MARKET = re.compile(r"\b(crypto|coingecko)\b", re.I)
+COIN_PAIR = re.compile(
+    r"(?:[IB]-)?([A-Z0-9]{2,12}?)(?:[/_ -]?(INR|USDT|USDC|BUSD)|[/_-](USD|BTC|ETH|WRX|BNB))"
+)
+FOREIGN_MONEY = re.compile(r"\b(USD[TC]?|EUR|GBP|AED|SGD)\b|[$€£]", re.I)
+RUPEES = {"", "INR", "RS", "RS.", "₹", "RUPEE", "RUPEES"}
+TOTAL = re.compile(r"\W*((grand|sub|net|overall)[ -]?)?totals?\b.*|.*\btotals?\W*", re.I)
+ISIN = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]")
+KINDS = {
+    word: kind
+    for kind, text in {
+        "share": "share, shares, stock, stocks, equity, equities, eq, etf, reit, invit",
+        "fund": "fund, funds, mf, mutual fund, mutual funds",
+        "bond": "bond, bonds, sgb, ncd, debenture",
+        "coin": "coin, coins, crypto, cryptocurrency",
+        "gold": "gold",
+        "silver": "silver",
+    }.items()
+    for word in text.split(", ")
+}

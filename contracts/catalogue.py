@@ -59,6 +59,10 @@ JOBS = dict(
             "report", "Email report", "reports", per_portfolio=True, needs_fresh=True, group=5, concurrency=10
         ),
         _job("health", "Health check", "health"),
+        # Each runs in the one service that holds the secret.
+        _job("test-model", "Test the model", "notes", attempts=1),
+        _job("test-mail", "Send a test mail", "reports", attempts=1),
+        _job("test-alerts", "Send a test alert", "health", attempts=1),
         _job("http", "Call a URL", "webhooks", exclusive=False, concurrency=100, time_limit_seconds=3660),
     ]
 )
@@ -79,4 +83,7 @@ CHAINS = {
     "news": Chain(label="News", jobs=("news", "notes")),
     "report": Chain(label="Email report", jobs=("report",)),
     "import": Chain(label="Prices after an import", jobs=("prices", "benchmark", "snapshot")),
+    "test-model": Chain(label="Test of the model", jobs=("test-model",)),
+    "test-mail": Chain(label="Test of mail", jobs=("test-mail",)),
+    "test-alerts": Chain(label="Test of alerts", jobs=("test-alerts",)),
 }

@@ -80,12 +80,14 @@ class Settings(BaseSettings):
     grace_seconds: float = Field(default=25, ge=0)
 
     sources_url: WebUrl | None = None
+    backfill_days: int = Field(default=31, ge=1, le=3660)
     coingecko_key: SecretStr | None = None
     ai_url: WebUrl = "https://openrouter.ai/api/v1"
     ai_key: SecretStr | None = None
     ai_model: str | None = None
     smtp_url: Annotated[SecretStr, _url("smtp", "smtps")] | None = None
     mail_from: str | None = None
+    smtp_seconds: float = Field(default=60, gt=0, le=600)
     # Whoever knows a public topic's name can read it, so the address is a secret too.
     ntfy_url: Annotated[SecretStr, _url("http", "https")] | None = None
     ntfy_token: SecretStr | None = None

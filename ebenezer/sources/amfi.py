@@ -57,7 +57,7 @@ def parse_latest(body: bytes) -> list[Nav]:
     """One NAV for each ISIN: the later, where two rows claim it."""
     navs: dict[str, Nav] = {}
     for nav in _navs(body, None):
-        if (other := navs.setdefault(nav[0], nav)) is not nav and other.day < nav.day:
+        if (other := navs.setdefault(nav.isin, nav)) is not nav and other.day < nav.day:
             navs[nav.isin] = nav
     if not navs:
         raise ValueError("the file has no NAVs")
@@ -77,21 +77,25 @@ def parse_history(body: bytes, first: date, last: date, isins: Collection[str] |
 
 def _navs(body: bytes, wanted: frozenset[str] | None) -> Iterator[Nav]:
     table = Table(body, delimiter=";")
-    if table.has("NAV Name"):
-        naming: tuple[str, ...] = ("NAV Name",)
-    else:
-        naming = ("Scheme Name", "Plan", "Option") if table.has("Plan") else ("Scheme Name",)
-    isin_columns = ("ISIN Div Payout/ISIN Growth", "ISIN Div Reinvestment")
+    name_column = "NAV Name" if table.has("NAV Name") else "Scheme Name"
+    # The newer `Scheme Name` leaves out what tells a scheme's variants apart.
+    variants = name_column == "Scheme Name" and table.has("Plan")
+    rows = table.rows(
+        *("ISIN Div Payout/ISIN Growth", "ISIN Div Reinvestment", "Net Asset Value", "Date", "Scheme Code"),
+        *((name_column, "Plan", "Option") if variants else (name_column,) * 3),
+    )
+    accepts = is_isin if wanted is None else wanted.__contains__
     new = tuple.__new__
-    row: tuple[str, ...] = ()
-    for row in table.rows(*isin_columns, "Net Asset Value", "Date", "Scheme Code", *naming):
-        for isin in row[:2]:
-            if len(isin) < 12:
-                continue
-            isin = isin.strip().upper()
-            if not (is_isin(isin) if wanted is None else isin in wanted):
-                continue
-            if (price := price_of(row[2])) and (day := day_of(row[3], _LAYOUT)):
-                yield new(Nav, (isin, " - ".join(filter(None, row[5:])).strip(), price, day, row[4]))
-    if day_of(row[3], _LAYOUT) is None:
+    last_dated = day = None
+    for first, second, value, dated, code, name, plan, option in rows:
+        if dated != last_dated:
+            last_dated, day = dated, day_of(dated, _LAYOUT)
+        if variants:
+            name = f"{name} - {plan}" if plan else name
+            name = f"{name} - {option}" if option else name
+        for isin in (first, second) if len(second) > 1 else (first,):
+            known = accepts(isin) or accepts(isin := isin.strip().upper())
+            if known and day and (price := price_of(value)):
+                yield new(Nav, (isin, name.strip(), price, day, code))
+    if day is None:
         raise ValueError("the file is cut: its last row has no date")

@@ -33,7 +33,7 @@ def query(company: str, days: int) -> str:
 
 
 def parse(body: bytes) -> list[Story]:
-    text = text_of(body)
+    text = text_of(body).read()
     # A feed has no document type, and refusing one also rules out entities that expand.
     if "<!DOCTYPE" in text.upper():
         raise ValueError("sent a web page in place of the feed")

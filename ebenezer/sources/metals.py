@@ -114,7 +114,7 @@ def parse_mmtc(body: bytes, today: date) -> list[Rate]:
 
 def _page(body: bytes) -> LexborHTMLParser:
     # Whatever follows the last tag is dropped: in a cut page it could be half a number.
-    return LexborHTMLParser(text_of(body).rpartition("<")[0] + "<")
+    return LexborHTMLParser(text_of(body).read().rpartition("<")[0] + "<")
 
 
 def _number(node: LexborNode | None) -> Decimal | None:

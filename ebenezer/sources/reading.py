@@ -20,10 +20,10 @@ def is_page(body: bytes) -> bool:
     return body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
 
 
-def text_of(body: bytes) -> str:
+def text_of(body: bytes) -> io.TextIOWrapper:
     if b"\0" in body:
         raise ValueError("the reply is not text")
-    return body.decode("utf-8-sig", "replace")
+    return io.TextIOWrapper(io.BytesIO(body), "utf-8-sig", "replace")
 
 
 def line_of(text: str, longest: int = 300) -> str:
@@ -65,12 +65,12 @@ class Table:
         """`header` stands in for a file that may come without one."""
         if is_page(body):
             raise ValueError("sent a web page in place of the file")
-        self._text = text_of(body).lstrip()
-        if not self._text:
-            raise ValueError("the file is empty")
-        self._lines = io.StringIO(self._text, newline=None)
+        self._lines = text_of(body)
+        self._ends_line = body[-80:].rstrip(b" ").endswith((b"\n", b"\r"))
         self._delimiter = delimiter
-        self._names = [_plain(name) for name in (header or self._lines.readline()).split(delimiter)]
+        if not (header := header or next(filter(str.strip, self._lines), None)):
+            raise ValueError("the file is empty")
+        self._names = [_plain(name) for name in header.split(delimiter)]
 
     def has(self, name: str) -> bool:
         return _plain(name) in self._names
@@ -98,7 +98,7 @@ class Table:
                     odd.append(reader.line_num)
         except csv.Error:
             raise ValueError(f"the file is cut or damaged after {whole:,} rows") from None
-        ends_mid_line = last_whole < reader.line_num and not self._text.rstrip(" ").endswith(("\n", "\r"))
+        ends_mid_line = last_whole < reader.line_num and not self._ends_line
         if ends_mid_line or (odd and odd[-1] > last_whole):
             raise ValueError(f"the file is cut after {whole:,} rows")
         # A stray delimiter in one name should not cost everyone else their price.

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from ebenezer.ledger.trades import Kind
+from ebenezer.ledger.trades import Balance, Kind
 
 FlagCode = Literal["no_price", "old_price", "oversold", "unknown_cost", "action", "unconfirmed", "unchecked"]
 
@@ -35,13 +35,6 @@ class Holding:
     change: Decimal | None  # Over the latest market day.
     change_percent: Decimal | None
     flags: tuple[Flag, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Balance:
-    account: str
-    day: date
-    amount: Decimal  # Negative when owed.
 
 
 @dataclass(frozen=True, slots=True)

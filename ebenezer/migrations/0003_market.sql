@@ -21,11 +21,12 @@ CREATE TABLE symbol_changes (
     PRIMARY KEY (old, day)
 );
 
--- The coin that a ticker means when a trade names none.
-CREATE TABLE coins (
-    ticker  text PRIMARY KEY,
-    coin_id text NOT NULL,
-    name    text NOT NULL
+-- What a trade means when it gives only a ticker, a code or a name: an ISIN, or for a coin its id.
+CREATE TABLE matches (
+    kind       text NOT NULL,
+    instrument text NOT NULL,
+    target     text NOT NULL,
+    PRIMARY KEY (kind, instrument)
 );
 
 CREATE TABLE closes (
@@ -35,7 +36,7 @@ CREATE TABLE closes (
     price      numeric NOT NULL CHECK (price > 0),
     PRIMARY KEY (instrument, source, day)
 );
-CREATE INDEX closes_by_day ON closes USING brin (day);
+CREATE INDEX closes_by_day ON closes (source, day);
 
 CREATE TABLE index_levels (
     name  text COLLATE "C" NOT NULL, -- Upper case.
@@ -48,25 +49,23 @@ CREATE TABLE index_levels (
 CREATE TABLE actions (
     symbol  text COLLATE "C" NOT NULL,
     ex_date date NOT NULL,
+    kind    text NOT NULL CHECK (kind IN ('split', 'bonus', 'flag')),
     subject text NOT NULL,
-    isin    text COLLATE "C",
-    -- What each multiplies the shares by, as a fraction such as '4/3'. Both are '1' if it cannot be applied.
-    split   text NOT NULL,
-    bonus   text NOT NULL,
-    PRIMARY KEY (symbol, ex_date, subject)
+    factor  text NOT NULL, -- What the shares are multiplied by, as a fraction such as '4/3'.
+    PRIMARY KEY (symbol, ex_date, kind, subject)
 );
 
--- Dated files that need no further request: stored, or known not to exist.
+-- Dated files: those stored, and those known not to exist.
 CREATE TABLE fetched_days (
     source     text NOT NULL CHECK (source IN ('nse', 'bse', 'indices', 'amfi')),
     day        date NOT NULL,
-    has_file   boolean NOT NULL,
+    prices     integer NOT NULL, -- How many the file had. 0: there is no file.
     fetched_on date NOT NULL,
-    thinned    boolean NOT NULL DEFAULT false, -- Only the closes of tracked instruments are left.
+    complete   boolean NOT NULL, -- False: ask again. It looked cut, or closes dropped from it are now needed.
     PRIMARY KEY (source, day)
 );
 
--- The unbroken run of days read from a feed: 'actions', 'companies', 'closes', 'index:<NAME>' or 'coin:<id>'.
+-- The unbroken run of days for which something is done, such as 'actions', 'index:<NAME>' or 'coin:<id>'.
 CREATE TABLE fetched_spans (
     feed      text PRIMARY KEY,
     first_day date NOT NULL,
@@ -75,7 +74,7 @@ CREATE TABLE fetched_spans (
 
 -- Instruments in somebody's books, whose closes are kept for good.
 CREATE TABLE tracked (
-    instrument text COLLATE "C" PRIMARY KEY,
+    instrument text COLLATE "C" PRIMARY KEY, -- For a company's shares, the nine characters its ISINs share.
     since      date NOT NULL
 );
 

@@ -1,0 +1,1 @@
+"""Reads books and stored prices, and hands them to the ledger."""

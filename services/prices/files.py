@@ -1,0 +1,112 @@
+"""Fetching and storing the exchanges' daily files and AMFI's NAVs."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from ebenezer.ledger.identity import family
+from ebenezer.sources import amfi, bse, indices, nse
+from ebenezer.sources.bhavcopy import Quote
+from ebenezer.sources.errors import Unreadable
+from ebenezer.sources.reading import spoken
+from services.prices import store
+from services.prices.days import KEPT, backwards
+from services.prices.work import Done, Work
+
+# A liquid fund's NAV can be dated to the end of a long weekend. Anything later is a mistake.
+AHEAD = timedelta(days=7)
+
+
+class Daily(NamedTuple):
+    """A source with one file for each market day."""
+
+    source: str
+    label: str
+    first_day: date
+    # Fetches and stores a day's file, and says how many prices it had. Raises `NoFile`.
+    load: Callable[[Work, date], Awaitable[int]]
+
+
+async def _tracked(work: Work) -> set[str]:
+    return {row["instrument"] for row in await work.step.db.fetch(store.TRACKED)}
+
+
+async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quote]) -> int:
+    step, kept = work.step, quotes
+    if day < work.today - KEPT:
+        tracked = await _tracked(work)
+        kept = [quote for quote in quotes if family(quote.isin) in tracked]
+
+    def prepare() -> tuple[store.Batch, list[store.Listed]]:
+        has_codes = source == "bse"  # NSE's own numbers mean nothing to a user.
+        return (
+            store.Batch.of(source, [(quote.isin, day, quote.close) for quote in kept]),
+            [(q.isin, q.symbol, q.code if has_codes else None, q.name) for q in quotes],
+        )
+
+    batch, listed = await asyncio.to_thread(prepare)
+    new = await store.new_listings(step.db, source, listed)
+    async with step.transaction() as db:
+        await store.save_listings(db, source, day, new)
+        await store.save_closes(db, batch)
+        await store.note_change(db, day)  # The history may now start earlier.
+        complete = await db.fetchval(store.MARK_EXCHANGE_FILE, source, day, len(quotes), work.today)
+    if not complete:
+        raise Unreadable(source.upper(), f"the file for {spoken(day)} looks cut, with {len(quotes):,} closes")
+    return len(quotes)
+
+
+async def _load_nse(work: Work, day: date) -> int:
+    return await _save_quotes(work, "nse", day, await nse.closes(work.web, day))
+
+
+async def _load_bse(work: Work, day: date) -> int:
+    return await _save_quotes(work, "bse", day, await bse.closes(work.web, day))
+
+
+async def _load_indices(work: Work, day: date) -> int:
+    levels = await indices.closes(work.web, day)
+    async with work.step.transaction() as db:
+        await store.lock(db)
+        await db.execute(store.SAVE_LEVELS, *store.columns(levels, 3))
+        await db.execute(store.MARK_DAYS, "indices", [day], [len(levels)], work.today)
+    return len(levels)
+
+
+DAILY = (
+    Daily("nse", "NSE", nse.FIRST_DAY, _load_nse),
+    Daily("bse", "BSE", bse.FIRST_DAY, _load_bse),
+    Daily("indices", "NSE indices", date(2012, 2, 21), _load_indices),
+)
+
+
+def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) -> store.Batch:
+    oldest, newest = today - KEPT, today + AHEAD
+    return store.Batch.of(
+        "amfi",
+        [(n.isin, n.day, n.nav) for n in navs if n.day <= newest and (n.day >= oldest or n.isin in tracked)],
+    )
+
+
+async def load_latest_navs(work: Work) -> Done:
+    navs = await amfi.latest(work.web)
+    batch = await asyncio.to_thread(_nav_batch, navs, await _tracked(work), work.today)
+    new = await store.new_listings(work.step.db, "amfi", [(n.isin, None, n.code, n.name) for n in navs])
+    async with work.step.transaction() as db:
+        await store.save_listings(db, "amfi", work.today, new)
+        await store.save_closes(db, batch)
+    return Done(f"AMFI, {len(navs):,} NAVs")
+
+
+async def load_past_navs(work: Work, first: date, last: date) -> None:
+    tracked = await _tracked(work)
+    navs = await amfi.history(work.web, first, last, tracked if last < work.today - KEPT else None)
+    batch = await asyncio.to_thread(_nav_batch, navs, tracked, work.today)
+    counts, days = Counter(nav.day for nav in navs), list(backwards(last, first))
+    async with work.step.transaction() as db:
+        await store.save_closes(db, batch)
+        # With only some funds read, a day that gave nothing may yet hold others' NAVs.
+        least = int(last < work.today - KEPT)
+        await db.execute(store.MARK_DAYS, "amfi", days, [counts[day] or least for day in days], work.today)

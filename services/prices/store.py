@@ -1,0 +1,246 @@
+"""The prices service's queries. The caller opens the transaction."""
+
+import io
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from ebenezer.runtime.database import Connection, Queries
+
+# Loads take turns, so that two jobs never store one file at once and market versions commit in order.
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('ebenezer.market'))"
+
+_IS_TRACKED = "EXISTS (SELECT FROM tracked WHERE tracked.instrument IN ({0}, left({0}, 9)))"
+
+NAMED_IN_BOOKS = """
+    SELECT kind, instrument, coin_id, min(symbol) AS symbol, min(day) AS since FROM trades
+    WHERE $1::text IS NULL OR kind = $1 GROUP BY kind, instrument, coin_id
+"""
+
+BENCHMARKS = """
+    SELECT benchmark, min((SELECT min(day) FROM trades WHERE portfolio_id = portfolios.id)) AS since
+    FROM portfolios GROUP BY benchmark
+"""
+
+FETCHED_DAYS = "SELECT source, day, prices, fetched_on, complete FROM fetched_days"
+
+# The day from which there is a history of prices: NSE's first file, else another source's.
+HISTORY_START = """
+    SELECT day FROM fetched_days WHERE prices > 0 AND source <> 'indices' ORDER BY source DESC, day LIMIT 1
+"""
+
+MARK_DAYS = """
+    INSERT INTO fetched_days (source, day, prices, fetched_on, complete)
+    SELECT $1, day, prices, $4, true FROM unnest($2::date[], $3::integer[]) AS fetched (day, prices)
+    ON CONFLICT (source, day) DO UPDATE
+    SET prices = greatest(fetched_days.prices, excluded.prices), fetched_on = $4, complete = true
+"""
+
+# A file far shorter than the nearest one may be cut between two rows. The same length twice settles it.
+MARK_EXCHANGE_FILE = """
+    INSERT INTO fetched_days (source, day, prices, fetched_on, complete)
+    VALUES ($1, $2, $3::integer, $4, $3::integer >= 0.6 * coalesce((
+        SELECT prices FROM fetched_days WHERE source = $1 AND prices > 0 AND complete AND abs(day - $2) < 10
+        ORDER BY abs(day - $2) LIMIT 1
+    ), 0))
+    ON CONFLICT (source, day) DO UPDATE
+    SET prices = $3, fetched_on = $4, complete = excluded.complete OR fetched_days.prices = $3
+    RETURNING complete
+"""
+
+ASK_AGAIN = """
+    UPDATE fetched_days SET complete = false
+    FROM unnest($1::text[], $2::date[]) AS needed (instrument, since)
+    WHERE prices > 0 AND day >= needed.since - 7 AND day < $3 AND source IN (
+        SELECT source FROM listings WHERE isin >= needed.instrument AND isin < needed.instrument || '~'
+    )
+"""
+
+EXTEND_SPAN = """
+    INSERT INTO fetched_spans AS span VALUES ($1, $2, $3) ON CONFLICT (feed)
+    DO UPDATE SET first_day = least(span.first_day, $2), last_day = greatest(span.last_day, $3)
+"""
+
+LISTINGS_OF = "SELECT isin, symbol, code, name FROM listings WHERE source = $1"
+
+ALL_LISTINGS = "SELECT isin, source, symbol, code, name FROM listings ORDER BY seen_on, isin"
+
+# Answers whether a symbol is new to something in the books, which can bring old actions to bear on it.
+_SAVE_LISTINGS = f"""
+    WITH saved AS (
+        INSERT INTO listings (isin, source, symbol, code, name, seen_on)
+        SELECT isin, $1, symbol, code, name, $2
+        FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]) AS listed (isin, symbol, code, name)
+        ON CONFLICT (isin, source) DO UPDATE
+        SET symbol = excluded.symbol, code = excluded.code, name = excluded.name, seen_on = $2
+        WHERE listings.seen_on <= $2
+        RETURNING isin, symbol
+    )
+    SELECT EXISTS (
+        SELECT FROM saved WHERE symbol IS NOT NULL AND {_IS_TRACKED.format("saved.isin")}
+            AND NOT EXISTS (SELECT FROM listings WHERE source = $1 AND symbol = saved.symbol)
+    )
+"""
+
+_EMPTY_DAYS = """
+    SELECT asked FROM unnest($2::date[]) AS asked
+    WHERE (SELECT day FROM closes WHERE source = $1 AND day >= asked ORDER BY day LIMIT 1)
+        IS DISTINCT FROM asked
+"""
+
+_MERGE_CLOSES = f"""
+    WITH saved AS (
+        INSERT INTO closes (instrument, source, day, price)
+        SELECT instrument, $1, day, price::numeric
+        FROM unnest($2::text[], $3::date[], $4::text[]) AS given (instrument, day, price)
+        WHERE price::numeric IS DISTINCT FROM (
+            SELECT price FROM closes WHERE instrument = given.instrument AND source = $1 AND day = given.day
+        )
+        ON CONFLICT (instrument, source, day) DO UPDATE SET price = excluded.price
+        RETURNING instrument, day
+    )
+    SELECT min(day) FROM saved WHERE $1 IN ('metals', 'coins') OR {_IS_TRACKED.format("saved.instrument")}
+"""
+
+LAST_RATES = """
+    SELECT DISTINCT ON (instrument) lower(instrument), price FROM closes
+    WHERE instrument IN ('GOLD', 'SILVER') AND source = 'metals' AND day BETWEEN $1::date - 30 AND $1
+    ORDER BY instrument, day DESC
+"""
+
+COIN_DAYS = "SELECT day FROM closes WHERE instrument = $1 AND source = 'coins' AND day >= $2"
+
+SAVE_LEVELS = """
+    INSERT INTO index_levels SELECT * FROM unnest($1::text[], $2::date[], $3::numeric[])
+    ON CONFLICT (name, day) DO UPDATE SET level = excluded.level WHERE index_levels.level <> excluded.level
+"""
+
+# The first weekday from $2 that has no level and is not known to have had no market.
+FIRST_DAY_WITHOUT_LEVEL = """
+    SELECT min(asked) FROM (SELECT $2::date + generate_series(0, $3::date - $2::date) AS asked) AS days
+    WHERE extract(isodow FROM asked) < 6
+        AND NOT EXISTS (SELECT FROM index_levels WHERE name = $1 AND day = asked)
+        AND NOT EXISTS (SELECT FROM fetched_days WHERE source = 'nse' AND day = asked AND prices = 0)
+"""
+
+SAVE_SYMBOL_CHANGES = """
+    INSERT INTO symbol_changes SELECT * FROM unnest($1::text[], $2::date[], $3::text[])
+    ON CONFLICT DO NOTHING RETURNING day
+"""
+
+# Makes the stored actions of each symbol and day in a reply those of the reply, so that a reworded one does
+# not count twice, and drops any that were announced for after $6 and have since been put off.
+SAVE_ACTIONS = f"""
+    WITH given AS (
+        SELECT * FROM unnest($1::text[], $2::date[], $3::text[], $4::text[], $5::text[])
+            AS given (symbol, ex_date, kind, subject, factor)
+    ), dropped AS (
+        DELETE FROM actions
+        WHERE (ex_date > $6 AND ex_date <= $7 OR (symbol, ex_date) IN (SELECT symbol, ex_date FROM given))
+            AND (symbol, ex_date, kind, subject) NOT IN (SELECT symbol, ex_date, kind, subject FROM given)
+        RETURNING symbol, ex_date
+    ), added AS (
+        INSERT INTO actions SELECT * FROM given ON CONFLICT DO NOTHING RETURNING symbol, ex_date
+    )
+    SELECT min(ex_date) FROM (TABLE dropped UNION ALL TABLE added) AS changed
+    WHERE symbol IN (SELECT old FROM symbol_changes)
+        OR EXISTS (SELECT FROM listings WHERE symbol = changed.symbol AND {_IS_TRACKED.format("isin")})
+"""
+
+SAVE_MATCHES = """
+    INSERT INTO matches SELECT * FROM unnest($1::text[], $2::text[], $3::text[])
+    ON CONFLICT (kind, instrument) DO UPDATE SET target = excluded.target
+    WHERE matches.target <> excluded.target
+    RETURNING instrument
+"""
+
+COIN_MATCHES = "SELECT instrument, target FROM matches WHERE kind = 'coin'"
+
+TRACKED = "SELECT instrument, since FROM tracked"
+
+TRACK = """
+    INSERT INTO tracked SELECT * FROM unnest($1::text[], $2::date[])
+    ON CONFLICT (instrument) DO UPDATE SET since = excluded.since
+"""
+
+UNTRACK = """
+    WITH gone AS (DELETE FROM tracked WHERE instrument = ANY($1) RETURNING instrument)
+    DELETE FROM closes USING gone
+    WHERE closes.instrument >= gone.instrument AND closes.instrument < gone.instrument || '~'
+        AND source IN ('nse', 'bse', 'amfi') AND day < $2
+"""
+
+DROP_OLD_CLOSES = f"""
+    DELETE FROM closes WHERE source IN ('nse', 'bse', 'amfi') AND day >= $1 AND day < $2
+        AND NOT {_IS_TRACKED.format("closes.instrument")}
+"""
+
+# A change is not needed once a later one reaches at least as far back.
+_NOTE_CHANGE = """
+    WITH superseded AS (DELETE FROM market_changes WHERE since >= $1)
+    INSERT INTO market_changes (since) VALUES ($1)
+"""
+
+Price = tuple[str, date, Decimal]
+Listed = tuple[str, str | None, str | None, str]  # ISIN, symbol, code, name.
+
+
+class Batch(NamedTuple):
+    """One source's closes, ready to store. Making it is work for a thread."""
+
+    source: str
+    by_day: dict[date, list[tuple[str, str]]]
+    copies: dict[date, bytes]  # For the days with enough rows to be worth a COPY.
+
+    @classmethod
+    def of(cls, source: str, prices: Iterable[Price]) -> "Batch":
+        by_day = defaultdict(list)
+        for instrument, day, price in prices:
+            by_day[day].append((instrument, str(price)))
+        copies = {}
+        for day, rows in by_day.items():
+            if len(rows) > 500 and source != "coins":  # A coin's id is anybody's text.
+                rows.sort()  # In the order of the index.
+                middle = f"\t{source}\t{day}\t"
+                copies[day] = "".join([f"{isin}{middle}{price}\n" for isin, price in rows]).encode()
+        return cls(source, by_day, copies)
+
+
+def columns(rows: Iterable[Sequence[object]], width: int) -> list[Sequence[object]]:
+    """Rows as the arrays that `unnest` takes."""
+    return list(zip(*rows, strict=True)) or [()] * width
+
+
+async def lock(db: Connection) -> None:
+    await db.execute(_LOCK)
+
+
+async def note_change(db: Connection, since: date | None) -> None:
+    """Make snapshots from that day on stale. The caller holds the lock."""
+    if since is not None:
+        await db.execute(_NOTE_CHANGE, since)
+
+
+async def save_closes(db: Connection, batch: Batch) -> None:
+    await lock(db)
+    fresh = {row[0] for row in await db.fetch(_EMPTY_DAYS, batch.source, list(batch.copies))}
+    for day in fresh:
+        await db.copy_to_table("closes", source=io.BytesIO(batch.copies[day]))
+    changed = set(fresh)
+    rest = [(name, day, price) for day in batch.by_day.keys() - fresh for name, price in batch.by_day[day]]
+    if rest and (since := await db.fetchval(_MERGE_CLOSES, batch.source, *columns(rest, 3))):
+        changed.add(since)
+    await note_change(db, min(changed, default=None))
+
+
+async def save_listings(db: Connection, source: str, day: date, listed: Collection[Listed]) -> None:
+    await lock(db)
+    if listed and await db.fetchval(_SAVE_LISTINGS, source, day, *columns(listed, 4)):
+        await note_change(db, date.min)
+
+
+async def new_listings(db: Queries, source: str, listed: Iterable[Listed]) -> set[Listed]:
+    """Those that are not stored as they are. From one day to the next there are hardly any."""
+    return set(listed).difference(map(tuple, await db.fetch(LISTINGS_OF, source)))

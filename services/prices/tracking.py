@@ -1,0 +1,90 @@
+"""What everybody's books name: matched to ISINs, and kept from being dropped."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from asyncpg import Record
+
+from ebenezer.figures.market import load_identities, load_span
+from ebenezer.figures.store import SYMBOL_CHANGES
+from ebenezer.ledger.identity import ISIN, Listing, Named, Symbols, family
+from ebenezer.ledger.importing.matching import Directory
+from ebenezer.runtime.jobs import Step
+from services.prices import store
+from services.prices.days import DAY, KEPT
+
+LISTED_KINDS = ("share", "fund", "bond")
+DROPPED_FEED = "dropped"
+
+
+class InBooks(NamedTuple):
+    symbol: str | None
+    since: date
+
+
+async def named_in_books(step: Step, kind: str | None = None) -> dict[Named, InBooks]:
+    rows = await step.db.fetch(store.NAMED_IN_BOOKS, kind)
+    return {Named(*row[:3]): InBooks(*row[3:]) for row in rows}
+
+
+async def track(step: Step, books: Mapping[Named, InBooks]) -> None:
+    """Keep these instruments' closes from now on, and ask again for those already dropped."""
+    listed = {named: held for named, held in books.items() if named.kind in LISTED_KINDS}
+    identities = await load_identities(step.db, {named: held.symbol for named, held in listed.items()})
+    wanted: dict[str, date] = {}
+    for named, identity in identities.items():
+        for key in map(family, identity.instruments):
+            wanted[key] = min(wanted.get(key, date.max), listed[named].since)
+    oldest = step.today - KEPT
+    async with step.transaction() as db:
+        await store.lock(db)
+        had = {row[0]: row[1] for row in await db.fetch(store.TRACKED)}
+        if longer := {key: since for key, since in wanted.items() if since < had.get(key, date.max)}:
+            await db.execute(store.TRACK, list(longer), list(longer.values()))
+            await db.execute(store.ASK_AGAIN, list(longer), list(longer.values()), oldest)
+        if new := [since for key, since in longer.items() if key not in had]:
+            # Its closes changed unnoticed while it was not tracked.
+            await store.note_change(db, min(new))
+        if gone := had.keys() - wanted.keys():
+            await db.execute(store.UNTRACK, list(gone), oldest)
+
+
+async def drop_old_closes(step: Step) -> None:
+    """Each day is thinned once, as it passes the limit. Older closes are only ever stored if tracked."""
+    done = await load_span(step.db, DROPPED_FEED)
+    oldest = step.today - KEPT
+    async with step.transaction() as db:
+        await store.lock(db)
+        await db.execute(store.DROP_OLD_CLOSES, done[1] + DAY if done else date.min, oldest)
+        await db.execute(store.EXTEND_SPAN, DROPPED_FEED, oldest - DAY, oldest - DAY)
+
+
+async def match(step: Step, books: Mapping[Named, InBooks]) -> None:
+    """Find the ISINs of tickers, codes and names that were imported before the lists could tell."""
+    vague = [named for named in books if named.kind in LISTED_KINDS and not ISIN.fullmatch(named.instrument)]
+    if vague:
+        listings, changes = await step.db.fetch(store.ALL_LISTINGS), await step.db.fetch(SYMBOL_CHANGES)
+        await save_matches(step, await asyncio.to_thread(_matches, vague, listings, changes))
+
+
+def _matches(
+    vague: Sequence[Named], listings: Sequence[Record], changes: Sequence[Record]
+) -> dict[tuple[str, str], str]:
+    symbols = Symbols(map(tuple, changes))
+    directory = Directory(map(Listing._make, listings))
+    matches: dict[tuple[str, str], str] = {}
+    for kind, instrument, *_ in vague:
+        isin = directory.find(kind, instrument) or directory.find(kind, symbols.latest(instrument))
+        if isin:
+            matches[kind, instrument] = isin
+    return matches
+
+
+async def save_matches(step: Step, matches: Mapping[tuple[str, str], str]) -> None:
+    async with step.transaction() as db:
+        await store.lock(db)
+        rows = [(*named, target) for named, target in matches.items()]
+        if await db.fetch(store.SAVE_MATCHES, *store.columns(rows, 3)):
+            await store.note_change(db, date.min)

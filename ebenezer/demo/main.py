@@ -23,6 +23,7 @@ class Demo:
         self.environment = {
             "EBENEZER_DEMO": "true",
             "EBENEZER_SOURCES_URL": self.simulator.url,
+            "EBENEZER_BACKFILL_DAYS": "366",
             "EBENEZER_COINGECKO_KEY": "demo",
             "EBENEZER_AI_URL": self.simulator.ai_url,
             "EBENEZER_AI_MODEL": "simulated",

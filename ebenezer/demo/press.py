@@ -8,7 +8,7 @@ from zlib import crc32
 
 from ebenezer.demo.exchanges import day_in
 from ebenezer.demo.web import Reply, Request, as_json
-from ebenezer.sources.days import INDIA
+from ebenezer.timetable.zones import INDIA
 
 
 class Headline(NamedTuple):

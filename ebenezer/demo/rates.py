@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from ebenezer.demo import market
 from ebenezer.demo.exchanges import day_in
 from ebenezer.demo.web import Reply, Request, as_json
-from ebenezer.sources.days import INDIA
 from ebenezer.sources.metals import QUOTED_GRAMS
+from ebenezer.timetable.zones import INDIA
 
 # Only so many have a past, which keeps a year of history small.
 FUNDS_WITH_HISTORY = 200

@@ -7,7 +7,7 @@ from typing import Self
 
 from ebenezer.demo import exchanges, model, press, rates
 from ebenezer.demo.web import NOT_FOUND, Reply, Request, WebServer, as_json
-from ebenezer.sources.days import INDIA
+from ebenezer.timetable.zones import INDIA
 
 _ARCHIVE = "/nsearchives.nseindia.com/content"
 _ROUTES: dict[str, Callable[[Request, date], Reply]] = {

@@ -6,10 +6,11 @@ from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
-from ebenezer.sources.days import RECENT, today_at, windows
+from ebenezer.sources.days import RECENT, windows
 from ebenezer.sources.errors import Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
 from ebenezer.sources.reading import Table, day_of, is_isin, is_page, price_of, spoken
+from ebenezer.timetable.zones import market_day
 
 # History is about 1.2 MB a day, and slow to start.
 AMFI = Party("AMFI", pace=(1, 1), max_bytes=32 * MB, seconds=120)
@@ -45,7 +46,7 @@ async def history(web: Fetcher, first: date, last: date, isins: Collection[str] 
 
 async def probe(web: Fetcher, now: datetime) -> str:
     # Counted by row: a frozen file still has a few NAVs dated ahead, and a live one thousands that are old.
-    since = today_at(now) - RECENT
+    since = market_day(now) - RECENT
     recent = sum(nav.day >= since for nav in await latest(web))
     detail = f"{recent:,} NAVs dated {spoken(since)} or later"
     if recent <= USUAL_NAVS:

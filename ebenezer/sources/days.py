@@ -1,21 +1,16 @@
-"""Market days, which follow India's date whatever zone the owner lives in."""
+"""Spans of days to ask a source for, and how old its newest may be."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import date, datetime, timedelta
 from typing import TypeVar
-from zoneinfo import ZoneInfo
 
 from ebenezer.sources.errors import NoFile
+from ebenezer.timetable.zones import market_day
 
 T = TypeVar("T")
 
-INDIA = ZoneInfo("Asia/Kolkata")
 # A weekend with a holiday on each side, seen the morning after. Anything older is frozen.
 RECENT = timedelta(days=5)
-
-
-def today_at(now: datetime) -> date:
-    return now.astimezone(INDIA).date()
 
 
 def windows(first: date, last: date, days: int) -> Iterator[tuple[date, date]]:
@@ -29,7 +24,7 @@ def windows(first: date, last: date, days: int) -> Iterator[tuple[date, date]]:
 async def newest_file(fetch: Callable[[date], Awaitable[T]], now: datetime) -> tuple[date, T]:
     """The newest dated file, if there is a recent one."""
     for back in range(RECENT.days + 1):
-        day = today_at(now) - timedelta(days=back)
+        day = market_day(now) - timedelta(days=back)
         try:
             return day, await fetch(day)
         except NoFile as missing:

@@ -7,11 +7,11 @@ from urllib.parse import quote
 from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 
 from ebenezer.sources.bse import SITE
-from ebenezer.sources.days import INDIA, today_at
 from ebenezer.sources.errors import Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
 from ebenezer.sources.reading import line_of
 from ebenezer.sources.stories import Story, recent
+from ebenezer.timetable.zones import INDIA, market_day
 
 FILINGS = Party(
     "BSE filings",
@@ -81,7 +81,7 @@ def parse(body: bytes) -> tuple[list[Story], int | None]:
 async def _page(
     web: Fetcher, code: str, now: datetime, days: int, number: int
 ) -> tuple[list[Story], int | None]:
-    today = today_at(now)
+    today = market_day(now)
     params = {
         "pageno": str(number),
         "strCat": "-1",

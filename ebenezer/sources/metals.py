@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 from pydantic import AliasPath, BaseModel, Field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ebenezer.sources.days import RECENT, today_at
+from ebenezer.sources.days import RECENT
 from ebenezer.sources.errors import SourceError, Unavailable, Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
 from ebenezer.sources.reading import day_of, price_of, spoken, text_of
+from ebenezer.timetable.zones import market_day
 
 Metal = Literal["gold", "silver"]
 
@@ -57,7 +58,9 @@ async def rates(web: Fetcher, today: date, last: Mapping[str, Decimal] | None = 
             series = [rate for rate in offered if rate.metal == metal]
             if metal in found or not series:
                 continue
-            if doubt := _doubt(series[-1], today, (last or {}).get(metal)):
+            # With nothing stored yet, the page's own day before is the measure.
+            known = (last or {}).get(metal) or series[-2:][0].per_gram
+            if doubt := _doubt(series[-1], today, known):
                 faults.append(Unreadable(party.name, doubt))
             else:
                 found[metal] = [rate for rate in series if _in_scale(rate.per_gram, series[-1].per_gram)]
@@ -70,7 +73,7 @@ async def rates(web: Fetcher, today: date, last: Mapping[str, Decimal] | None = 
 
 
 async def probe(web: Fetcher, now: datetime) -> str:
-    gold = [rate for rate in await rates(web, today_at(now)) if rate.metal == "gold"]
+    gold = [rate for rate in await rates(web, market_day(now)) if rate.metal == "gold"]
     if not gold:
         raise Unreadable(NAME, "no source has a gold rate")
     return f"Gold at ₹{gold[-1].per_gram:,.0f} a gram on {spoken(gold[-1].day)}, from {gold[-1].source}"
@@ -127,10 +130,10 @@ def _per_gram(quoted: Mapping[tuple[Metal, date], Decimal], party: Party) -> lis
     return sorted(Rate(*key, price / QUOTED_GRAMS[key[0]], party.name) for key, price in quoted.items())
 
 
-def _doubt(newest: Rate, today: date, last: Decimal | None) -> str | None:
+def _doubt(newest: Rate, today: date, last: Decimal) -> str | None:
     if newest.day < today - RECENT:
         return f"its newest {newest.metal} rate is of {spoken(newest.day)}"
-    if last and not _in_scale(newest.per_gram, last):
+    if not _in_scale(newest.per_gram, last):
         return f"{newest.metal} at {newest.per_gram} a gram is out of scale with the last rate, {last}"
     return None
 

@@ -231,10 +231,11 @@ async def test_the_other_bullion_sources_stand_in(files):
             await metals.rates(site.web, NOVEMBER_12)
 
 
-async def test_a_rate_out_of_scale_with_the_last_is_passed_over(files):
+@pytest.mark.parametrize("last", [{"gold": Decimal(14000)}, {}])
+async def test_a_rate_out_of_scale_with_the_last_is_passed_over(files, last):
     per_gram_by_mistake = one(files, "metals/ibja.html").replace(b"138294", b"13829")
     async with answering(reply(per_gram_by_mistake), reply(one(files, "metals/written/bull*"))) as site:
-        rates = newest(await metals.rates(site.web, NOVEMBER_12, {"gold": Decimal(14000)}))
+        rates = newest(await metals.rates(site.web, NOVEMBER_12, last))
     assert (rates["gold"][0], rates["silver"][0]) == ("Bullions India", "IBJA")
 
 

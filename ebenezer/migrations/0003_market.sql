@@ -36,7 +36,13 @@ CREATE TABLE closes (
     price      numeric NOT NULL CHECK (price > 0),
     PRIMARY KEY (instrument, source, day)
 );
-CREATE INDEX closes_by_day ON closes (source, day);
+
+-- The days for which a source has stored any close. A new day can go in by COPY, with nothing to collide with.
+CREATE TABLE priced_days (
+    source text NOT NULL,
+    day    date NOT NULL,
+    PRIMARY KEY (source, day)
+);
 
 CREATE TABLE index_levels (
     name  text COLLATE "C" NOT NULL, -- Upper case.

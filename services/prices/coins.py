@@ -13,7 +13,7 @@ from ebenezer.timetable.zones import market_day
 from services.prices import store
 from services.prices.days import DAY, backwards
 from services.prices.tracking import InBooks, named_in_books, save_matches
-from services.prices.work import NOTHING, Done, Work, outcome_of
+from services.prices.work import NOTHING, Done, Work, done_today, outcome_of
 
 
 async def run(step: Step) -> Outcome:
@@ -35,8 +35,7 @@ async def _ids(work: Work, books: Mapping[Named, InBooks]) -> dict[Named, str | 
 
 async def _look_up(work: Work, ticker: str) -> bool:
     """Says whether CoinGecko was asked. A ticker that it does not know is tried once a day."""
-    asked = await load_span(work.step.db, f"ticker:{ticker}")
-    if asked and asked[1] == work.today:
+    if await done_today(work.step, f"ticker:{ticker}"):
         return False
     if found := await coingecko.find(work.web, ticker, _key(work)):
         await save_matches(work.step, {("coin", ticker): found.id})

@@ -7,7 +7,7 @@ from ebenezer.ledger.shown import EARLY
 from ebenezer.sources import actions, nse
 from services.prices import store
 from services.prices.days import DAY
-from services.prices.work import NOTHING, Done, Work
+from services.prices.work import NOTHING, Done, Work, done_today
 
 # Actions are announced ahead, so the list being down on an ex-date seldom matters.
 AHEAD = timedelta(days=30)
@@ -17,13 +17,8 @@ ONE_REQUEST = timedelta(days=89)
 FIRST_DAY = date(1994, 11, 3)
 
 
-async def _done_today(work: Work, feed: str) -> bool:
-    span = await load_span(work.step.db, feed)
-    return span is not None and span[1] == work.today
-
-
 async def load_companies(work: Work) -> Done:
-    if not await _done_today(work, "companies"):
+    if not await done_today(work.step, "companies"):
         listed = {row.isin: (row.isin, row.symbol, None, row.name) for row in await nse.listings(work.web)}
         new = await store.new_listings(work.step.db, "companies", listed.values())
         async with work.step.transaction() as db:
@@ -33,7 +28,7 @@ async def load_companies(work: Work) -> Done:
 
 
 async def load_symbol_changes(work: Work) -> Done:
-    if not await _done_today(work, "symbols"):
+    if not await done_today(work.step, "symbols"):
         changes = [(change.old, change.day, change.new) for change in await nse.symbol_changes(work.web)]
         async with work.step.transaction() as db:
             await store.lock(db)

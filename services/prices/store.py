@@ -84,11 +84,7 @@ _SAVE_LISTINGS = f"""
     )
 """
 
-_EMPTY_DAYS = """
-    SELECT asked FROM unnest($2::date[]) AS asked
-    WHERE (SELECT day FROM closes WHERE source = $1 AND day >= asked ORDER BY day LIMIT 1)
-        IS DISTINCT FROM asked
-"""
+_NEW_DAYS = "INSERT INTO priced_days SELECT $1, unnest($2::date[]) ON CONFLICT DO NOTHING RETURNING day"
 
 _MERGE_CLOSES = f"""
     WITH saved AS (
@@ -165,15 +161,10 @@ TRACK = """
     ON CONFLICT (instrument) DO UPDATE SET since = excluded.since
 """
 
-UNTRACK = """
-    WITH gone AS (DELETE FROM tracked WHERE instrument = ANY($1) RETURNING instrument)
-    DELETE FROM closes USING gone
-    WHERE closes.instrument >= gone.instrument AND closes.instrument < gone.instrument || '~'
-        AND source IN ('nse', 'bse', 'amfi') AND day < $2
-"""
+UNTRACK = "DELETE FROM tracked WHERE instrument = ANY($1)"
 
 DROP_OLD_CLOSES = f"""
-    DELETE FROM closes WHERE source IN ('nse', 'bse', 'amfi') AND day >= $1 AND day < $2
+    DELETE FROM closes WHERE source IN ('nse', 'bse', 'amfi') AND day < $1
         AND NOT {_IS_TRACKED.format("closes.instrument")}
 """
 
@@ -225,7 +216,9 @@ async def note_change(db: Connection, since: date | None) -> None:
 
 async def save_closes(db: Connection, batch: Batch) -> None:
     await lock(db)
-    fresh = {row[0] for row in await db.fetch(_EMPTY_DAYS, batch.source, list(batch.copies))}
+    fresh = {
+        row[0] for row in await db.fetch(_NEW_DAYS, batch.source, list(batch.by_day))
+    } & batch.copies.keys()
     for day in fresh:
         await db.copy_to_table("closes", source=io.BytesIO(batch.copies[day]))
     changed = set(fresh)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from asyncpg import Record
 
-from ebenezer.figures.market import load_identities, load_span
+from ebenezer.figures.market import load_identities
 from ebenezer.figures.store import SYMBOL_CHANGES
 from ebenezer.ledger.identity import ISIN, Listing, Named, Symbols, family
 from ebenezer.ledger.importing.matching import Directory
 from ebenezer.runtime.jobs import Step
 from services.prices import store
-from services.prices.days import DAY, KEPT
+from services.prices.days import KEPT
+from services.prices.work import done_today
 
 LISTED_KINDS = ("share", "fund", "bond")
 DROPPED_FEED = "dropped"
@@ -48,17 +49,17 @@ async def track(step: Step, books: Mapping[Named, InBooks]) -> None:
             # Its closes changed unnoticed while it was not tracked.
             await store.note_change(db, min(new))
         if gone := had.keys() - wanted.keys():
-            await db.execute(store.UNTRACK, list(gone), oldest)
+            await db.execute(store.UNTRACK, list(gone))
 
 
 async def drop_old_closes(step: Step) -> None:
-    """Each day is thinned once, as it passes the limit. Older closes are only ever stored if tracked."""
-    done = await load_span(step.db, DROPPED_FEED)
-    oldest = step.today - KEPT
+    """Once a day, since it reads every close."""
+    if await done_today(step, DROPPED_FEED):
+        return
     async with step.transaction() as db:
         await store.lock(db)
-        await db.execute(store.DROP_OLD_CLOSES, done[1] + DAY if done else date.min, oldest)
-        await db.execute(store.EXTEND_SPAN, DROPPED_FEED, oldest - DAY, oldest - DAY)
+        await db.execute(store.DROP_OLD_CLOSES, step.today - KEPT)
+        await db.execute(store.EXTEND_SPAN, DROPPED_FEED, step.today, step.today)
 
 
 async def match(step: Step, books: Mapping[Named, InBooks]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+from ebenezer.figures.market import load_span
 from ebenezer.runtime.jobs import Outcome, Step, Warned
 from ebenezer.sources.errors import SourceError
 from ebenezer.sources.fetcher import Fetcher
@@ -32,6 +33,11 @@ class Work:
     async def extend_span(self, feed: str, first: date, last: date) -> None:
         async with self.step.transaction() as db:
             await db.execute(store.EXTEND_SPAN, feed, first, last)
+
+
+async def done_today(step: Step, feed: str) -> bool:
+    span = await load_span(step.db, feed)
+    return span is not None and span[1] == step.today
 
 
 class Done(NamedTuple):

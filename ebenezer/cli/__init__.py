@@ -1,0 +1,1 @@
+"""The `ebenezer` command. Heavy libraries are imported by the commands that need them."""

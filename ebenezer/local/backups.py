@@ -34,7 +34,8 @@ PASS_OVER_THE_GAP = """
         RETURNING id, next_due_at
     )
     INSERT INTO dues (schedule_id, due_at, first_at, missed, outcome)
-    SELECT id, next_due_at, next_due_at, true, 'a backup was restored' FROM passed WHERE next_due_at = app_now();
+    SELECT id, next_due_at, next_due_at, true, 'a backup was restored'
+    FROM passed WHERE next_due_at = app_now();
 
     DELETE FROM control_firings;
     UPDATE scheduleControl SET currentState = 'stopped - nextRunTs is earlier than lastRunTs'

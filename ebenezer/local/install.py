@@ -43,9 +43,11 @@ if [ ! -e /usr/sbin/policy-rc.d ]; then
     chmod 755 /usr/sbin/policy-rc.d
 fi
 export DEBIAN_FRONTEND=noninteractive PATH="$PATH:/usr/sbin:/sbin"
+had_erlang=$(command -v epmd || true)
 apt-get update -qq || true
 apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=120 {packages}
 for server in {servers}; do update-rc.d "$server" disable || true; done
+[ -n "$had_erlang" ] || systemctl disable epmd.socket epmd.service 2>/dev/null || true
 """
 
 

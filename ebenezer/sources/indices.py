@@ -97,7 +97,7 @@ def parse_history(body: bytes, index: str, first: date, last: date) -> list[Leve
     rows = _ROWS.validate_json(body)
     levels = {}
     for row in rows:
-        day, price = day_of(row.day), price_of(str(row.close).replace(",", ""))
+        day, price = day_of(row.day), price_of(row.close or "")
         if day and price and first <= day <= last:
             levels[day] = Level(index, day, price)
     if rows and not levels:

@@ -121,7 +121,7 @@ def _page(body: bytes) -> LexborHTMLParser:
 
 
 def _number(node: LexborNode | None) -> Decimal | None:
-    return price_of(node.text().replace(",", "").strip(" \t\r\n<₹")) if node else None
+    return price_of(node.text().strip(" \t\r\n<₹")) if node else None
 
 
 def _per_gram(quoted: Mapping[tuple[Metal, date], Decimal], party: Party) -> list[Rate]:

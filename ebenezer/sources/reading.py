@@ -13,6 +13,7 @@ is_isin = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]").fullmatch
 
 _SMALLEST, _LARGEST = Decimal("1e-24"), Decimal("1e12")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+_GROUPED = re.compile(r"\d{1,3}(,\d{2,3})*,\d{3}(\.\d*)?")
 _DAY_FIRST = ("%d-%b-%Y", "%Y-%m-%d", "%d %b %Y", "%d-%m-%Y", "%d/%m/%Y", "%d-%b-%y")
 
 
@@ -37,7 +38,8 @@ def price_of(text: str | Decimal) -> Decimal | None:
         price = Decimal(text)
         return price if _SMALLEST < price < _LARGEST else None
     except InvalidOperation:
-        return None
+        grouped = _GROUPED.fullmatch(str(text).strip())
+        return price_of(grouped[0].replace(",", "")) if grouped else None
 
 
 @lru_cache(maxsize=8192)
@@ -85,7 +87,9 @@ class Table:
         narrowest = widest if self._names[-1] else widest - 1
         # AMFI, the one source of semicolons, never quotes, so a quotation mark in a name is only that.
         quote = None if self._delimiter == ";" else '"'
-        reader = csv.reader(self._lines, delimiter=self._delimiter, quotechar=quote, strict=True)
+        reader = csv.reader(
+            self._lines, delimiter=self._delimiter, quotechar=quote, skipinitialspace=True, strict=True
+        )
         whole = last_whole = 0
         odd = []
         try:
@@ -93,8 +97,9 @@ class Table:
                 if narrowest <= len(row) <= widest:
                     whole += 1
                     last_whole = reader.line_num
-                    yield pick(row)
-                elif len(row) > 1:  # A lone cell is a heading.
+                    if any(row):
+                        yield pick(row)
+                elif len(row) > 1 and any(row):  # A lone cell is a heading.
                     odd.append(reader.line_num)
         except csv.Error:
             raise ValueError(f"the file is cut or damaged after {whole:,} rows") from None

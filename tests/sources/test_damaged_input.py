@@ -26,6 +26,7 @@ from ebenezer.sources import (
 )
 from ebenezer.sources.errors import SourceError
 from ebenezer.sources.model import Model
+from ebenezer.sources.reading import price_of
 
 DAY = date(2026, 3, 2)
 SPAN = {"first": date(2026, 2, 26), "last": DAY}
@@ -200,10 +201,12 @@ def test_any_wording_gives_a_usable_factor(subject):
         lambda body: body.replace(b"\r\n", b"\n"),
         lambda body: body.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n\r\n"),
         lambda body: body.rstrip(),
+        lambda body: body.replace(b",", b", ").replace(b";", b"; "),
+        lambda body: body + (b";" * 7 if b";" in body else b"," * 12) + b"\n",
         lambda body: body.partition(b"\n")[0].upper() + b"\n" + body.partition(b"\n")[2],
     ],
 )
-def test_marks_line_ends_and_header_case_change_nothing(name, change):
+def test_marks_spacing_empty_rows_and_header_case_change_nothing(name, change):
     parse, body = cases()[name]
     assert parse(change(body)) == parse(body)
 
@@ -213,3 +216,12 @@ def test_a_zero_is_no_price_and_one_odd_row_costs_only_itself():
     rows[10] = rows[10].replace(b"Fund", b"Fund; the second")
     rows[11] = b"1;INF000000011;-;Wound up;;;0.0000;02-Mar-2026"
     assert len(amfi.parse_latest(b"\n".join([header, *rows]))) == 298
+
+
+@pytest.mark.parametrize(
+    ("text", "price"),
+    [("10.", "10"), (".77", "0.77"), ("1,38,450.50", "138450.50"), ("7,559.85", "7559.85")]
+    + [(text, None) for text in ("106,8821", "1,5", "N.A.", "-", "", "0.0000", "-4", "NaN", "Infinity")],
+)
+def test_what_counts_as_a_price(text, price):
+    assert price_of(text) == (price and Decimal(price))

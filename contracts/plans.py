@@ -30,6 +30,17 @@ class Plan(BaseModel):
         """The last position that makes figures fresher, or -1."""
         return max((at for at, step in enumerate(self.steps) if step.job.refreshes), default=-1)
 
+    @cached_property
+    def last_shared_refresh(self) -> int:
+        shared = (
+            at for at, step in enumerate(self.steps) if step.job.refreshes and not step.job.per_portfolio
+        )
+        return max(shared, default=-1)
+
+    @cached_property
+    def has_portfolio_steps(self) -> bool:
+        return any(step.job.per_portfolio for step in self.steps)
+
 
 @lru_cache(maxsize=256)
 def read_plan(text: str) -> Plan:

@@ -25,6 +25,7 @@ from ebenezer.runtime.loops import in_background
 log = structlog.get_logger()
 
 M = TypeVar("M", bound=Envelope)
+T = TypeVar("T")
 
 _PUBLISH_SECONDS = 10
 
@@ -80,33 +81,23 @@ class Bus:
 
     async def send(self, message: Envelope) -> bool:
         """Whether the broker confirmed it."""
-        give_up = None
-        try:
-            async with asyncio.timeout(_PUBLISH_SECONDS):
-                channel = await self._publishing_channel()
-                give_up = self._out.breaker()
-                if isinstance(message, RunSteps):
-                    await self._declare_once(channel, job_queue(message.job))
-                exchange = await channel.get_exchange(EXCHANGE, ensure=False)
-                await exchange.publish(self._wrap(message), message.routing_key)
-        except (Exception, asyncio.CancelledError) as error:
-            # A channel that closes cancels what waits on it, which is not our own cancellation.
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            if not self._stalled:
-                log.warning("broker.publish_failed", type=message.type, reason=repr(error))
-            self._stalled = True
-            if give_up:
-                give_up()
-            return False
-        self._stalled = False
-        return True
 
-    async def depth(self, queue: Queue) -> int:
-        """How many messages wait there. Brings the queue back if it was deleted."""
-        async with asyncio.timeout(_PUBLISH_SECONDS):
-            declared = await declare(await self._publishing_channel(), queue)
-        return declared.declaration_result.message_count or 0
+        async def publish(channel: AbstractChannel) -> bool:
+            if isinstance(message, RunSteps):
+                await self._declare_once(channel, job_queue(message.job))
+            exchange = await channel.get_exchange(EXCHANGE, ensure=False)
+            await exchange.publish(self._wrap(message), message.routing_key)
+            return True
+
+        return bool(await self._on_publishing_channel(publish))
+
+    async def depth(self, queue: Queue) -> int | None:
+        """How many messages wait there, if the broker answers. Brings the queue back if it was deleted."""
+
+        async def count(channel: AbstractChannel) -> int:
+            return (await declare(channel, queue)).declaration_result.message_count or 0
+
+        return await self._on_publishing_channel(count)
 
     def not_ready(self) -> str | None:
         down = next((link for link in self._links() if not link.up.is_set()), None)
@@ -147,10 +138,26 @@ class Bus:
             app_id=self._name,
         )
 
-    async def _publishing_channel(self) -> AbstractChannel:
-        await self._out.up.wait()
-        assert self._channel is not None
-        return self._channel
+    async def _on_publishing_channel(self, action: Callable[[AbstractChannel], Awaitable[T]]) -> T | None:
+        give_up = None
+        try:
+            async with asyncio.timeout(_PUBLISH_SECONDS):
+                await self._out.up.wait()
+                assert self._channel is not None
+                give_up = self._out.breaker()
+                result = await action(self._channel)
+        except (Exception, asyncio.CancelledError) as error:
+            # A channel that closes cancels what waits on it, which is not our own cancellation.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            if not self._stalled:
+                log.warning("broker.publish_failed", reason=repr(error))
+            self._stalled = True
+            if give_up:
+                give_up()
+            return None
+        self._stalled = False
+        return result
 
     async def _declare_once(self, channel: AbstractChannel, queue: Queue) -> None:
         # The trace queue takes everything, so a missing job queue would not be reported.

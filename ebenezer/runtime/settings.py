@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     ai_url: WebUrl = "https://openrouter.ai/api/v1"
     ai_key: SecretStr | None = None
     ai_model: str | None = None
+    ai_calls: int = Field(default=8, ge=1, le=1000)
     smtp_url: Annotated[SecretStr, _url("smtp", "smtps")] | None = None
     mail_from: str | None = None
     smtp_seconds: float = Field(default=60, gt=0, le=600)

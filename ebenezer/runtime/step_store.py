@@ -62,7 +62,7 @@ _CLAIM = """
     RETURNING s.run_id, s.position, s.portfolio_id, s.attempts, s.started_at,
         extract(epoch FROM s.started_at - s.queued_at)::float8 AS waited,
         r.schedule_id, r.trigger, r.lineage, r.plan,
-        s.portfolio_id <> 0 AND (SELECT false FROM portfolios p WHERE p.id = s.portfolio_id) IS NULL AS deleted
+        s.portfolio_id <> 0 AND (SELECT id FROM portfolios WHERE id = s.portfolio_id) IS NULL AS deleted
 """
 
 _CLAIMED = """

@@ -28,7 +28,7 @@ def check_cron(expression: str) -> str:
         next(CronSim(expression, _ANY_WALL))
     except (CronSimError, StopIteration, ValueError) as error:
         raise ValueError(
-            f"{expression!r} is not a cron expression that can come due ({str(error).lower() or 'no such day'}); "
+            f"{expression!r} is not a usable cron expression ({str(error).lower() or 'no such day'}); "
             "give minute (0-59), hour (0-23), day of month (1-31), month (1-12) and day of week (0-7), "
             "such as '*/5 * * * *', with an optional first field for seconds"
         ) from None

@@ -1,0 +1,1 @@
+"""Holds the lease, records due times, and emits due and catch-up events."""

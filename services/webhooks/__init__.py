@@ -1,0 +1,1 @@
+"""The `http` job: calls a URL for the owner's own chains."""

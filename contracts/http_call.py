@@ -1,0 +1,64 @@
+"""The `with` of an `http` step. The coordinator checks it, and the webhooks service acts on it."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
+
+# `${EBENEZER_SECRET_X}`, with or without its `$` and braces.
+SECRET = re.compile(r"\$\{(EBENEZER_SECRET_\w+)\}|\$?(EBENEZER_SECRET_\w+)", re.ASCII)
+
+_HOLDS_A_SECRET = re.compile("authorization|cookie|token|secret|password|api-?key", re.IGNORECASE)
+_SET_FOR_YOU = ("content-length", "transfer-encoding", "idempotency-key")
+
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+
+class HttpCall(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: str = Field(max_length=2000)
+    method: Annotated[Method, BeforeValidator(lambda m: m.upper() if isinstance(m, str) else m)] = "GET"
+    headers: dict[str, str] = Field(default={}, max_length=50)
+    body: JsonValue = Field(default=None, description="Text is sent as it is, and anything else as JSON.")
+    timeout_seconds: float = Field(default=30, gt=0, le=3600)
+
+    @field_validator("url")
+    @classmethod
+    def _callable(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.username or parts.password:
+            raise ValueError("a password may not be stored in the URL; name an EBENEZER_SECRET_* in a header")
+        if (
+            parts.scheme not in ("http", "https")
+            or not parts.hostname
+            or parts.port == 0
+            or re.search(r"[\0- ]", url)
+        ):
+            raise ValueError(f"{url!r:.80} is not a URL such as https://example.com/hook")
+        return url
+
+    @model_validator(mode="after")
+    def _sendable_headers(self) -> Self:
+        for name, value in self.headers.items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch("[ -~]*", value):
+                raise ValueError(
+                    f"the header {name!r:.80} must be one line of ASCII, with no space in its name"
+                )
+            if name.lower() in _SET_FOR_YOU:
+                raise ValueError(f"the header {name!r} is set for you")
+            if _HOLDS_A_SECRET.search(name) and not SECRET.search(value):
+                raise ValueError(
+                    f"the header {name!r:.80} would store a secret; put the value in a variable, "
+                    "and name it here, as in 'Bearer ${EBENEZER_SECRET_MY_HOOK}'"
+                )
+        return self

@@ -1,6 +1,10 @@
 """Runs the importer without a database."""
 
+import io
+import zipfile
 from datetime import date
+
+import openpyxl
 
 from ebenezer.ledger.identity import Listing
 from ebenezer.ledger.importing.matching import Directory
@@ -48,3 +52,21 @@ def held(data, answers=None):
     portfolio = Portfolio()
     portfolio.load(data, answers)
     return portfolio.held
+
+
+def workbook(**sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

@@ -22,6 +22,7 @@ Row = tuple[int, list[str]]  # Numbered as the user's own program shows it.
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ROOM_FOR_TITLES = 100
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 @dataclass
@@ -78,7 +79,8 @@ class _Opener:
             return self._workbook(data, file)
         if data.startswith(b"%PDF"):
             return [Sheet(file, "", unreadable="a PDF cannot be read; download it as CSV or Excel instead")]
-        text = str(from_bytes(data).best() or "").lstrip("\ufeff")
+        # Judged on a larger sample, a table full of ₹ signs looks less like UTF-8 than like anything else.
+        text = str(from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=1).best() or "")
         if not text or text.isspace():
             return [Sheet(file, "", unreadable="it is empty, or is not CSV, Excel, JSON or a zip of those")]
         if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text):

@@ -82,26 +82,29 @@ def identify(cells: Naming) -> Instrument:
     return Instrument(cast(Kind, kind), isin or code or ticker or name.upper(), ticker or None, name or None)
 
 
-def _check_market(cells: Naming, isin: str) -> None:
+def _is_derivative(cells: Naming, isin: str) -> bool:
+    if cells.kind or cells.scheme or isin.startswith("INF"):  # A scheme has a "growth option".
+        return bool(words.DERIVATIVE_MARKET.search(cells.kind))
+    if any(words.DERIVATIVE_MARKET.search(part) for part in cells.market.replace("_", " ").split("|")):
+        return True
+    # A bond has an expiry too, but also an ISIN. Some reports give a share the expiry 1 January 1970.
+    expires = any(
+        re.search("[1-9]", part) and not re.search("1970-|[-/ ]1970", part)
+        for part in cells.expiry.split("|")
+    )
     names = (cells.symbol, cells.name, cells.plain_name, cells.coin)
-    # Bonds have an expiry too, and they have an ISIN.
-    if words.DERIVATIVE_MARKET.search(cells.kind) or (
-        not cells.scheme
-        and not cells.kind
-        and (
-            any(
-                words.DERIVATIVE_MARKET.search(part.strip())
-                for part in cells.market.replace("_", " ").split("|")
-            )
-            and not isin.startswith("INF")
-            or (not isin and re.search("[1-9]", cells.expiry.replace("1970", "").replace("01", "")))
-            or (not isin and any(words.DERIVATIVE_NAME.search(name.upper()) for name in names))
-        )
-    ):
+    return not isin and (expires or any(words.DERIVATIVE_NAME.search(name.upper()) for name in names))
+
+
+def _check_market(cells: Naming, isin: str) -> None:
+    if _is_derivative(cells, isin):
         raise LeftOut("a future or an option")
-    if cells.currency.upper() not in words.RUPEES and cells.currency.upper() != cells.coin.upper():
-        raise LeftOut(f"priced in {cells.currency.upper()[:10]}")
-    if words.FOREIGN_MARKET.search(cells.market) and not cells.currency:
+    currency = cells.currency.upper().rstrip(".")
+    if currency not in words.RUPEES:
+        if not re.fullmatch(r"[A-Z]{3,5}|[$€£]", currency):
+            raise BadValue(f"{quoted(cells.currency)} is not a currency, such as INR")
+        raise LeftOut(f"priced in {currency}")
+    if words.FOREIGN_MARKET.search(cells.market) and not currency:
         raise LeftOut("listed abroad, and not priced in rupees")
 
 

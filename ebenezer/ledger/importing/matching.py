@@ -6,7 +6,16 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from ebenezer.ledger.identity import Listing, family, is_equity
-from ebenezer.ledger.importing.outcome import Answers, Choice, Question, Remark, asking, faulty, quoted
+from ebenezer.ledger.importing.outcome import (
+    Answers,
+    Choice,
+    Question,
+    Remark,
+    asking,
+    faulty,
+    field_name,
+    quoted,
+)
 from ebenezer.ledger.importing.vocabulary import ISIN
 from ebenezer.ledger.trades import Trade
 
@@ -97,11 +106,12 @@ class Directory:
 
     def _company(self, name: str) -> str | None:
         words = _company_words(name)
-        if not words or " " not in name:  # One word is a ticker, and "IDFC" is not IDFC First Bank.
+        if not words:
             return None
         rows = self._companies.get(words[0], ())
 
         def shortened(full: tuple[str, ...]) -> bool:
+            """STATE BANK is State Bank of India, but IDFC is not IDFC First Bank."""
             rest = full[len(words) :]
             return (
                 len(full) >= len(words) > 1
@@ -169,7 +179,7 @@ class Matcher:
         searches = 0
         for named in names:
             kind, instrument, symbol, name = named
-            field = f"match:{instrument}"
+            field = field_name("match", instrument)
             given = answers.get(field, "").strip().upper()
             if given == KEEP.upper():
                 continue

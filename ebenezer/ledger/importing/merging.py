@@ -145,7 +145,7 @@ def _may_be_one(folio: str | None, other: str | None) -> bool:
 
 
 def _grouped(entries: list[Entry], positions: Iterable[int]) -> dict[Hashable, list[int]]:
-    found = defaultdict(list)
+    found: dict[Hashable, list[int]] = defaultdict(list)
     for position in positions:
         trade = entries[position].trade
         if trade.amount and not trade.opening and trade.kind != "fund":
@@ -158,8 +158,8 @@ def _sum_alike(ours: list[Entry], theirs: list[Entry]) -> bool:
         return False
     if {entry.ref[:1] for entry in ours} & {entry.ref[:1] for entry in theirs} - {""}:
         return False
-    units, their_units = (sum(entry.trade.quantity for entry in side) for side in (ours, theirs))
-    paid, they_paid = (sum(entry.trade.amount or 0 for entry in side) for side in (ours, theirs))
+    units, their_units = (sum((e.trade.quantity for e in side), Decimal(0)) for side in (ours, theirs))
+    paid, they_paid = (sum((e.trade.amount or 0 for e in side), Decimal(0)) for side in (ours, theirs))
     return units == their_units and abs(paid - they_paid) <= min(units * _PAISA, paid * _PAISA)
 
 

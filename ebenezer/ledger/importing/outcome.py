@@ -75,6 +75,11 @@ def answer(answers: Answers, question: Question) -> str:
     raise asking(question)
 
 
+def field_name(topic: str, subject: str) -> str:
+    # Clients disagree on how to send a quote or a backslash in a form field's name.
+    return f"{topic}:{subject}".replace('"', "").replace("\\", "")
+
+
 def choices(**labels: str) -> tuple[Choice, ...]:
     return tuple(Choice(value, label) for value, label in labels.items())
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
-from itertools import groupby
+from itertools import chain, groupby
 
 from ebenezer.ledger.importing import files, statements, tables
 from ebenezer.ledger.importing.files import Sheet
@@ -49,15 +49,17 @@ def read(data: bytes, *, today: date, answers: Answers) -> Reading:
     batches: list[list[Entry]] = []
     for _, of_file in groupby(chosen, lambda table: table.sheet.file):
         parts = _without_repeats([_entries(table, today, answers, found) for table in of_file], found)
-        for holdings in (False, True):  # A statement of holdings overlaps the trades beside it.
-            batch = [entry for part in parts if _is_holdings(part) == holdings for entry in part]
-            batch.sort(key=lambda entry: entry.trade.day)
-            if batch and not found.problems:
+        for _, together in groupby(parts, _batch):
+            batch = sorted(chain.from_iterable(together), key=lambda entry: entry.trade.day)
+            if not found.problems:
                 batches.append(statements.settle(batch, found))
     if found.problems:
         raise faulty(found.problems, list(found.questions.values()))
     if not (batches or found.balances or found.left_out):
         raise Refused("The file has a header, but no rows under it.")
+    if not (batches or found.balances):
+        first = found.left_out[0]
+        found.notes.append(f"Every row was left out ({first.where}: {first.reason}).")
     return Reading(batches, list(found.balances.values()), found.left_out, found.notes)
 
 
@@ -103,8 +105,10 @@ def _entries(table: Table, today: date, answers: Answers, found: Findings) -> li
     return entries
 
 
-def _is_holdings(part: list[Entry]) -> bool:
-    return part[0].table is not None and part[0].table.shape == "holdings"
+def _batch(part: list[Entry]) -> object:
+    """A sheet may overlap another, and holdings the trades beside them. A JSON file's lists are one whole."""
+    table = part[0].table
+    return table and (table.shape == "holdings", "" if table.sheet.is_json else table.sheet.name)
 
 
 def _without_repeats(parts: list[list[Entry]], found: Findings) -> list[list[Entry]]:

@@ -20,6 +20,7 @@ from ebenezer.ledger.importing.outcome import (
     Question,
     Remark,
     choices,
+    field_name,
     quoted,
     tidy,
 )
@@ -72,8 +73,10 @@ class RowReader:
         self.as_of = stated[1] if stated else today.isoformat()
         known = {words.header(label).word for label in table.labels}
         order = values.date_order(
-            table.cells(*_DATES, "as_of", "time") + [self.as_of] * (table.shape == "holdings"),
+            table.cells(*_DATES, "as_of") + [self.as_of] * (table.shape == "holdings"),
+            table.cells("time"),
             table.title,
+            today,
             day_first=any(layout <= known for layout in words.DAY_FIRST),
             answers=answers,
         )
@@ -128,14 +131,14 @@ class RowReader:
         try:
             return values.number(cell, self.mark, role)
         except BadValue:
-            if money := words.FOREIGN_MONEY.search(cell):
+            if role in _MONEY and (money := words.FOREIGN_MONEY.search(cell)):
                 raise LeftOut(f"priced in {money[0]}") from None
             raise
 
     def _is_aside(self, cells: list[str]) -> bool:
         """Notices, headings and totals, which have no date and no ISIN."""
         dates = (cells[self.at.get(role, -1)] for role in _DATES)
-        if any(cell[:1].isdigit() and len(cell) < 40 and "otal" not in cell for cell in dates):
+        if any(values.LIKE_A_DATE.match(cell) and len(cell) < 40 and "otal" not in cell for cell in dates):
             return False
         filled = [cell for cell in cells if cell not in BLANKS]
         if any(re.search(r"\bIN[EF\d][A-Z\d]{8}\d\b", cell) for cell in filled):
@@ -177,18 +180,17 @@ class RowReader:
         if self.table.sides != "legs":
             return [self._entry(number, cells, self._action(cells))]
         marks = ("quantity",) if "sell_quantity" in self.at else ("date", "price", "amount")
-        legs = [
-            leg
-            for leg in ("buy", "sell")
-            if any(re.search("[1-9A-Za-z]", cell) for m in marks if (cell := self._cell(cells, f"{leg}_{m}")))
-            or (leg == "buy" and not any(f"buy_{mark}" in self.at for mark in marks))
-        ]
+        legs = [leg for leg in ("buy", "sell") if self._has_leg(cells, [f"{leg}_{mark}" for mark in marks])]
         if not legs:
             raise LeftOut("it moves no units")
         return [self._entry(number, cells, leg, charged=leg == legs[0]) for leg in legs]
 
+    def _has_leg(self, cells: list[str], roles: list[str]) -> bool:
+        marks = [self._cell(cells, role) for role in roles if role in self.at]
+        return not marks or any(cell not in BLANKS and cell.strip("0., ") for cell in marks)
+
     def _ask(self, topic: str, cell: str, options: tuple[Choice, ...], fault: str) -> str:
-        name = f"{topic}:{tidy(cell, 60).lower()}"
+        name = field_name(topic, tidy(cell, 60).lower())
         given = self.answers.get(name, "").strip().lower()
         if given == "nothing":
             raise LeftOut(f"{quoted(cell)}, as you answered")
@@ -215,7 +217,8 @@ class RowReader:
         cell = self._cell(cells, "side")
         action = words.action(cell)
         if action in ("", "dividend", "nothing"):
-            moved = action != "nothing" and any(self._number(cells, role) for role in words.QUANTITIES)
+            signs = words.QUANTITIES if action else (*words.QUANTITIES, "price")
+            moved = action != "nothing" and any(self._number(cells, role) for role in signs)
             # A share's dividend row gives the shares held; a fund's may give units bought with it.
             if (cell and not moved) or (action == "dividend" and self.instrument(cells).kind != "fund"):
                 raise LeftOut(f"{quoted(cell)} moves no units")

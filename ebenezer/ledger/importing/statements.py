@@ -1,4 +1,4 @@
-"""Lines of a fund statement that bear on other lines: stamp duty, reversals, and the units it says are held."""
+"""A fund statement's lines that bear on others: stamp duty, reversals, and the units that it states."""
 
 from collections import defaultdict
 from decimal import Decimal

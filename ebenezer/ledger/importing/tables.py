@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.files import Row, Sheet
@@ -74,7 +73,9 @@ def _labels(cells: list[str], above: list[str]) -> list[str]:
     if sum(words.action(cell) in ("buy", "sell") for cell in above) != 2:
         return cells
     above = (above + [""] * len(cells))[: len(cells)]
-    spans = accumulate(above, lambda left, cell: cell or left)
+    spans = list(above)
+    for index in range(1, len(spans)):
+        spans[index] = spans[index] or spans[index - 1]
     return [
         f"{span} {cell}" if header(f"{span} {cell}").role.startswith(("buy_", "sell_")) else cell or top
         for span, top, cell in zip(spans, above, cells, strict=True)
@@ -172,9 +173,9 @@ def _by_content(table: Table) -> None:
             table.roles["status"] = [index]
         elif role == "market" and not table.has(*NAMING) and _share(table, index, words.COIN_PAIR) > 0.5:
             table.roles["coin"] = [index]
-    if table.has("side") and not _share(table, table.roles["side"][0]) and table.rows:
-        if header(table.labels[table.roles["side"][0]]).word not in ("side", "buysell", "bs", "action"):
-            table.roles.setdefault("market", []).extend(table.roles.pop("side"))
+    surely_side = table.word("side") in ("side", "buysell", "bs", "action")
+    if table.has("side") and not surely_side and not _share(table, table.roles["side"][0]):
+        table.roles.setdefault("market", []).extend(table.roles.pop("side"))
     if not table.has("side"):
         spare = [index for index, label in enumerate(table.labels) if not header(label).role]
         # A lone "B" could be a BSE group.

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ebenezer.ledger.importing.outcome import Answers, BadValue, Question, answer, choices, quoted
 
@@ -22,7 +24,12 @@ _SPELLING = {
 
 
 def _undressed(cell: str) -> tuple[str, bool]:
-    text = _DRESSING.sub("", " ".join(cell[:60].split())).replace("−", "-").replace("’", "'").strip()
+    text = (
+        _DRESSING.sub("", " ".join(normalize("NFKC", cell[:60]).split()))
+        .replace("−", "-")
+        .replace("’", "'")
+        .strip()
+    )
     if text[:1] == "(" and text[-1:] == ")":
         return text[1:-1].strip(), True
     if text[-1:] == "-":
@@ -73,12 +80,17 @@ class Moment(NamedTuple):
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _CLOCK = re.compile(
-    r"(?:^|[T ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|ist)? ?(?:([-+]\d\d):?(\d\d)?)?$",
+    r"(?:^|[T ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|ist)?"
+    r" ?(?:([-+]\d\d):?(\d\d)?)?$",
     re.I | re.A,
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.I)
 _FIGURES = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d/-])", re.A)
 DATE_IN_TEXT = r"\d{4}-\d\d-\d\d|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/., ]+\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
+_PERIOD = re.compile(rf"({DATE_IN_TEXT}) *(?:to|till|-|–)[ a-z:]{{0,8}}?({DATE_IN_TEXT})", re.I)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_ORDERS = ("dmy", "mdy")
+LIKE_A_DATE = re.compile(r"\d{1,4}[-/. ]+(\d|[A-Za-z]{3,9}[-/., ]+\d)|\d{5}")
 
 
 def _day(text: str, order: str, today: date) -> date:
@@ -142,22 +154,49 @@ def second_of_day(cell: str) -> int:
     return min(hour * 3600 + int(found[2]) * 60 + int(found[3] or 0), 86_399)
 
 
-def date_order(cells: Iterable[str], title: str, *, day_first: bool, answers: Answers) -> str:
-    """Whether 04/03/2025 has its day first: by the other dates, the title's, the layout, or the user."""
+def _days(cells: Iterable[str], order: str, today: date) -> list[date]:
+    found = []
+    for cell in cells:
+        with suppress(BadValue):
+            found.append(moment(cell, order, today).day)
+    return found
+
+
+def date_order(
+    cells: list[str], times: list[str], title: str, today: date, *, day_first: bool, answers: Answers
+) -> str:
+    """Whether 04/03/2025 has its day first: by the other dates, the layout, or else the user."""
     given = answers.get("date_order", "").strip().lower()
-    if given in ("dmy", "mdy"):
+    if given in _ORDERS:
         return given
-    figures = [found for cell in cells if (found := _FIGURES.match(cell))]
-    open_ended = [found[0] for found in figures if int(found[1]) != int(found[2])]
-    if not open_ended:
+    figures = [found for cell in dict.fromkeys(cells) if (found := _FIGURES.match(cell))]
+    days = sum(12 < int(found[1]) <= 31 and int(found[2]) <= 12 for found in figures)
+    months = sum(12 < int(found[2]) <= 31 and int(found[1]) <= 12 for found in figures)
+    if days or months:  # Where both occur, the fewer are then named as bad rows.
+        return "dmy" if days >= months else "mdy"
+    written = list(dict.fromkeys(found[0] for found in figures))
+    read = {order: _days(written, order, today) for order in _ORDERS}
+    if read["dmy"] == read["mdy"]:
         return "dmy"
-    for evidence in (figures, [m for text in re.findall(DATE_IN_TEXT, title) if (m := _FIGURES.match(text))]):
-        days = sum(12 < int(found[1]) <= 31 and int(found[2]) <= 12 for found in evidence)
-        months = sum(12 < int(found[2]) <= 31 and int(found[1]) <= 12 for found in evidence)
-        if days or months:  # Where both occur, the fewer are then named as bad rows.
-            return "dmy" if days >= months else "mdy"
-    if day_first:
+    # A spreadsheet rewrites dates but not the title or a timestamp, so these only say what is possible.
+    stamps = set(_days({cell[:10] for cell in times if _ISO.match(cell)}, "dmy", today))
+    period = _PERIOD.search(title)
+    spans = [
+        ends for order in _ORDERS if period and len(ends := _days(period.groups(), order, date.max)) == 2
+    ]
+    possible = [
+        order
+        for order, found in read.items()
+        if len(found) == len(written)
+        and (not stamps or stamps >= set(found))
+        and (not spans or any(first <= min(found) and max(found) <= last for first, last in spans))
+    ]
+    if possible == ["dmy"] or (possible == ["mdy"] and (stamps or spans)):
+        return possible[0]
+    in_turn = [order for order, found in read.items() if sorted(found) in (found, found[::-1])]
+    if day_first and "dmy" in possible and (in_turn != ["mdy"] or len(written) < 5):
         return "dmy"
-    text = f"Dates such as {quoted(min(open_ended))} can be read two ways. Which comes first?"
+    example = next(found[0] for found in figures if int(found[1]) != int(found[2]))
+    text = f"Dates such as {quoted(example)} can be read two ways. Which comes first?"
     orders = choices(dmy="The day: 04/03 is 4 March", mdy="The month: 04/03 is 3 April")
     return answer(answers, Question("date_order", text, orders))

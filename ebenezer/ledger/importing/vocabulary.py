@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 # Prices and totals that say what was paid. A holdings statement's other ones are today's.
 _PAID_EACH = """average price, avg price, average traded price, avg traded price, avg trade price,
@@ -129,6 +130,7 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _header(label: str) -> Header:
+    label = normalize("NFKC", label)
     # "Fees (in INR)" is "Fees", but "Quantity (Sold)" is not "Quantity", nor "Brokerage (%)" a charge.
     bare = label if "%" in label else re.sub(r"\(.*?\)|\[.*?\]", "", label)
     for word in (
@@ -150,8 +152,6 @@ DAY_FIRST = [
     frozenset(_words(text))
     for text in (
         "stock name, exchange order id, execution date and time, order status",  # Groww
-        "company, scrip code, trade num, trade time, side",  # Upstox
-        "stock symbol, isin code, stt paid/not paid, transaction date",  # ICICI Direct
     )
 ]
 
@@ -174,7 +174,7 @@ _UNDONE = re.compile(r"\b(cancel+(ed|ation)?|rejected|failed)\b")
 
 @lru_cache(maxsize=4096)
 def _action(text: str) -> str:
-    words = " ".join(re.findall(r"[a-z]+", text.lower()))
+    words = " ".join(re.findall(r"[a-z]+", normalize("NFKC", text).lower()))
     found = [action for action, pattern in _ACTIONS.items() if re.fullmatch(pattern, words)]
     if not found or _UNDONE.search(words) or {"buy", "sell"} <= set(found):
         return ""
@@ -210,7 +210,7 @@ COIN_PAIR = re.compile(
     r"(?:[IB]-)?([A-Z0-9]{2,12}?)(?:[/_ -]?(INR|USDT|USDC|BUSD)|[/_-](USD|BTC|ETH|WRX|BNB))"
 )
 FOREIGN_MONEY = re.compile(r"\b(USD[TC]?|EUR|GBP|AED|SGD)\b|[$€£]", re.I)
-RUPEES = {"", "INR", "RS", "RS.", "₹", "RUPEE", "RUPEES"}
+RUPEES = {"", "INR", "RS", "₹", "RUPEE", "RUPEES"}
 TOTAL = re.compile(r"\W*((grand|sub|net|overall)[ -]?)?totals?\b.*|.*\btotals?\W*", re.I)
 ISIN = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]")
 KINDS = {

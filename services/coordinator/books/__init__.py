@@ -1,0 +1,1 @@
+"""A portfolio's trades and balances: imports, entry by hand, and export."""

@@ -9,11 +9,13 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from ebenezer.sources import wording
 from ebenezer.sources.days import windows
-from ebenezer.sources.fetcher import Fetcher, Party
-from ebenezer.sources.reading import day_of, line_of
+from ebenezer.sources.fetcher import MB, Fetcher, Party
+from ebenezer.sources.reading import Array, day_of, line_of
 
 SITE = "https://www.nseindia.com"
-ACTIONS = Party("NSE corporate actions", {"Referer": f"{SITE}/", "Accept": "application/json"})
+ACTIONS = Party(
+    "NSE corporate actions", {"Referer": f"{SITE}/", "Accept": "application/json"}, max_bytes=4 * MB
+)
 
 
 class Action(NamedTuple):
@@ -33,7 +35,7 @@ class _Row(BaseModel):
     ex_date: str | None = Field(alias="exDate")
 
 
-_ROWS = TypeAdapter(list[_Row])
+_ROWS = TypeAdapter(Array[_Row])
 
 
 async def between(web: Fetcher, first: date, last: date, symbol: str | None = None) -> list[Action]:

@@ -10,8 +10,8 @@ from urllib.parse import quote
 from pydantic import AliasPath, BaseModel, Field, TypeAdapter, ValidationError
 
 from ebenezer.sources.errors import SourceError, Unreadable, for_status
-from ebenezer.sources.fetcher import Fetcher, Party
-from ebenezer.sources.reading import line_of, price_of
+from ebenezer.sources.fetcher import MB, Fetcher, Party
+from ebenezer.sources.reading import Array, line_of, price_of
 
 NAME = "CoinGecko"
 API = "https://api.coingecko.com/api/v3"
@@ -49,11 +49,11 @@ class _Match(BaseModel):
 
 
 class _Search(BaseModel):
-    coins: list[_Match]
+    coins: Array[_Match]
 
 
 class _Chart(BaseModel):
-    prices: list[tuple[Annotated[float, Field(ge=0, lt=2**43)], Decimal | None]]
+    prices: Array[tuple[Annotated[float, Field(ge=0, lt=2**43)], Decimal | None]]
 
 
 class _Fault(BaseModel):
@@ -129,9 +129,9 @@ def parse_history(body: bytes) -> list[tuple[date, Decimal]]:
 
 def _party(key: str | None) -> Party:
     if key:
-        return Party(NAME, {"x-cg-demo-api-key": key}, pace=(30, 60), explain=_explain)
+        return Party(NAME, {"x-cg-demo-api-key": key}, pace=(30, 60), max_bytes=MB // 2, explain=_explain)
     # The limit without a key is not published, so stay well under the one with.
-    return Party(NAME, pace=(8, 60), explain=_explain)
+    return Party(NAME, pace=(8, 60), max_bytes=MB // 2, explain=_explain)
 
 
 def _explain(status: int, body: bytes) -> SourceError:

@@ -9,7 +9,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from ebenezer.sources.bse import SITE
 from ebenezer.sources.errors import Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
-from ebenezer.sources.reading import line_of
+from ebenezer.sources.reading import Array, line_of
 from ebenezer.sources.stories import Story, recent
 from ebenezer.timetable.zones import INDIA, market_day
 
@@ -45,7 +45,7 @@ class _Row(BaseModel):
 
 
 class _Page(BaseModel):
-    rows: list[_Row] = Field(alias="Table")
+    rows: Array[_Row] = Field(alias="Table")
     total: int | None = Field(None, validation_alias=AliasPath("Table1", 0, "ROWCNT"))
 
 

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from ebenezer.sources.days import newest_file, windows
 from ebenezer.sources.errors import Refused, Unreadable
-from ebenezer.sources.fetcher import Fetcher, Party
+from ebenezer.sources.fetcher import MB, Fetcher, Party
 from ebenezer.sources.nse import ARCHIVE
-from ebenezer.sources.reading import Table, day_of, price_of, spoken, wrong_day
+from ebenezer.sources.reading import Array, Table, day_of, price_of, spoken, wrong_day
 
-INDICES = Party("NSE indices")
+INDICES = Party("NSE indices", max_bytes=MB)
 RANGE_URL = "https://www.niftyindices.com/BackPage/getHistoricaldatatabletoString"
 NIFTY_50 = "NIFTY 50"
 
@@ -37,7 +37,7 @@ class _Row(BaseModel):
     close: Decimal | str | None = Field(alias="CLOSE")
 
 
-_ROWS = TypeAdapter(list[_Row])
+_ROWS = TypeAdapter(Array[_Row])
 
 
 def canonical(name: str) -> str:

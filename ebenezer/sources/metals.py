@@ -21,6 +21,7 @@ NAME = "Gold and silver"
 IBJA = Party("IBJA", max_bytes=2 * MB)
 BULLIONS = Party("Bullions India", max_bytes=2 * MB)
 MMTC = Party("MMTC-PAMP", {"Referer": "https://www.mmtcpamp.com/"}, max_bytes=2 * MB)
+MAX_TAGS = 25_000  # The time that HTML takes to parse grows with the square of its depth.
 QUOTED_GRAMS: dict[Metal, int] = {"gold": 10, "silver": 1000}
 
 
@@ -116,6 +117,8 @@ def parse_mmtc(body: bytes, today: date) -> list[Rate]:
 
 
 def _page(body: bytes) -> LexborHTMLParser:
+    if body.count(b"<") > MAX_TAGS:
+        raise ValueError(f"the page has over {MAX_TAGS:,} tags")
     # Whatever follows the last tag is dropped: in a cut page it could be half a number.
     return LexborHTMLParser(text_of(body).read().rpartition("<")[0] + "<")
 

@@ -12,7 +12,7 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 from ebenezer.runtime.settings import Settings
 from ebenezer.sources.errors import Refused, SourceError, for_status
 from ebenezer.sources.fetcher import MB, Fetcher, Party
-from ebenezer.sources.reading import line_of
+from ebenezer.sources.reading import Array, line_of
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -37,7 +37,7 @@ class _Choice(BaseModel):
 
 
 class _Completion(BaseModel):
-    choices: list[_Choice] | None = None
+    choices: Array[_Choice] | None = None
     error: _Error | str | None = None
 
 

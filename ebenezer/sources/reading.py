@@ -8,9 +8,17 @@ from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from operator import itemgetter
+from typing import Annotated, TypeVar
+
+from pydantic import FailFast
+
+T = TypeVar("T")
+# A JSON array. Collecting an error for every bad item would take a thousand times the reply's size.
+Array = Annotated[list[T], FailFast()]
 
 is_isin = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]").fullmatch
 
+_LONGEST_LINE = 65_536
 _SMALLEST, _LARGEST = Decimal("1e-24"), Decimal("1e12")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 _GROUPED = re.compile(r"\d{1,3}(,\d{2,3})*,\d{3}(\.\d*)?")
@@ -68,6 +76,9 @@ class Table:
         if is_page(body):
             raise ValueError("sent a web page in place of the file")
         self._lines = text_of(body)
+        starts = range(0, len(body) - _LONGEST_LINE, _LONGEST_LINE)
+        if any(body.find(b"\n", start, start + _LONGEST_LINE) < 0 for start in starts):
+            raise ValueError("the file has a line far too long to be a row")
         self._ends_line = body[-80:].rstrip(b" ").endswith((b"\n", b"\r"))
         self._delimiter = delimiter
         if not (header := header or next(filter(str.strip, self._lines), None)):

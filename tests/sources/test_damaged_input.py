@@ -8,7 +8,7 @@ from functools import cache, partial
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from ebenezer.demo import exchanges, press, rates
 from ebenezer.demo.web import Request
@@ -225,3 +225,18 @@ def test_a_zero_is_no_price_and_one_odd_row_costs_only_itself():
 )
 def test_what_counts_as_a_price(text, price):
     assert price_of(text) == (price and Decimal(price))
+
+
+@pytest.mark.parametrize("name", ["actions", "index history"])
+def test_an_array_of_bad_items_is_refused_at_the_first(name):
+    with pytest.raises(ValidationError) as caught:
+        cases()[name][0](b"[" + b"{}," * 1000 + b"{}]")
+    assert {error["loc"][0] for error in caught.value.errors()} == {0}
+
+
+@pytest.mark.parametrize(
+    ("name", "piece", "words"), [("navs", b";", "far too long"), ("ibja", b"<div>", "over 25,000 tags")]
+)
+def test_an_endless_line_or_nesting_is_refused(name, piece, words):
+    with pytest.raises(ValueError, match=words):
+        cases()[name][0](piece * 200_000)

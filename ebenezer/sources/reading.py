@@ -10,11 +10,11 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Annotated, TypeVar
 
-from pydantic import FailFast
+from pydantic import Field
 
 T = TypeVar("T")
 # A JSON array. Collecting an error for every bad item would take a thousand times the reply's size.
-Array = Annotated[list[T], FailFast()]
+Array = Annotated[list[T], Field(fail_fast=True)]
 
 is_isin = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]").fullmatch
 

@@ -33,7 +33,7 @@ def set_chain(
             metavar="[STEP]...", help="JOB, http=URL or JOB=JSON. Default: the steps that it has."
         ),
     ] = None,
-    cron: Annotated[str | None, typer.Option(help='A cron expression, such as "*/5 * * * *".')] = None,
+    cron: Annotated[str | None, typer.Option(help='A cron expression, such as `"*/5 * * * *"`.')] = None,
     at: Annotated[str | None, typer.Option(help="Times of day, such as 09:00,17:30.")] = None,
     days: Annotated[str | None, typer.Option(help="Such as mon,thu or weekdays. Default: daily.")] = None,
     by_hand: Annotated[bool, typer.Option("--by-hand", help="Take its times away.")] = False,

@@ -36,7 +36,7 @@ def timing(schedule: Json) -> str:
 
 
 def status(limit: Limit = 50, as_json: AsJson = False, url: Url = None, token: Token = None) -> None:
-    """Show each schedule, how its last run went, and when the next is due. Exits 1 if Ebenezer is not ready."""
+    """Show each schedule, its last run and its next time. Exits 1 if Ebenezer is not ready."""
     api = connect(url, token)
     readiness = api.send("GET", "/readyz")
     reason = None if readiness.is_success else api.read(readiness).get("detail", "no reason given")
@@ -79,7 +79,7 @@ def schedule(
     url: Url = None,
     token: Token = None,
 ) -> None:
-    """Show one schedule, with its steps and its next five times. Change times with `settings` or `chain set`."""
+    """Show one schedule's steps and its next five times. `settings` and `chain set` change them."""
     api = connect(url, token)
     path = f"/schedules/{segment(schedule)}"
     found = api.call("POST", f"{path}/reset") if reset else api.get(path)
@@ -97,7 +97,7 @@ def schedule(
 
 
 def flatten(settings: Json) -> Json:
-    flat = {}
+    flat: Json = {}
     for name, value in settings.items():
         flat |= {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
     return flat

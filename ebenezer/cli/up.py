@@ -105,9 +105,8 @@ async def run_services(overrides: dict[str, Any], servers: Sequence[Server]) -> 
             from ebenezer.demo.main import Demo
 
             demo = await stack.enter_async_context(Demo())
-            # As overrides, since a blank variable would let a real key through from `.env`.
             for name, value in demo.environment.items():
-                overrides[name.removeprefix("EBENEZER_").lower()] = value or None
+                overrides[name.removeprefix("EBENEZER_").lower()] = value
         settings = load_settings(**overrides)
         url, token = local_url(settings.addr), overrides["owner_token"]
         stack.callback(asyncio.create_task(keep_alive(servers)).cancel)

@@ -18,6 +18,13 @@ HOLDS_DATA = "SELECT EXISTS (SELECT FROM portfolios) OR EXISTS (SELECT FROM chai
 # Prices and news are left to catch up.
 PASS_OVER_THE_GAP = """
     RESET ALL;
+    INSERT INTO deliveries (step_key, address, portfolio_id, run_id, status, detail, token)
+    SELECT DISTINCT concat_ws('-', r.lineage, at - 1, p.id), lower(address), p.id, r.id, 'unknown',
+        'under way when the backup was taken', 0
+    FROM runs r JOIN portfolios p ON p.id = ANY(r.portfolios), unnest(p.report_to) AS address,
+        json_array_elements(r.plan::json -> 'steps') WITH ORDINALITY AS planned (step, at)
+    WHERE r.status = 'running' AND step -> 'job' ->> 'name' = 'report'
+    ON CONFLICT (step_key, address) DO UPDATE SET status = 'unknown' WHERE deliveries.status = 'deferred';
     UPDATE runs SET status = 'stopped', finished_at = app_now(), open_steps = 0,
                     summary = 'Under way when the backup was taken'
     WHERE status = 'running';
@@ -25,6 +32,7 @@ PASS_OVER_THE_GAP = """
                      status = CASE WHEN finished_at IS NULL THEN 'stopped' ELSE status END
     WHERE phase <> 'settled';
     UPDATE run_alerts SET sent_at = app_now() WHERE sent_at IS NULL;
+    DELETE FROM alerts_owed;
     UPDATE dues SET outcome = 'a backup was restored' WHERE outcome IS NULL;
 
     -- The clock finds this due time already settled, and goes on to the next.

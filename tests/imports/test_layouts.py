@@ -57,6 +57,26 @@ Date,Symbol,Side,Qty,Rate,Outcome
 2025-03-04,INFY,Buy,10,1500,Traded
 2025-03-05,INFY,Buy,99,1500,Cancelled
 2025-03-20,INFY,Sell,4,1600,Traded""",
+    "futures marked only in a spare column": """
+Date,Instrument,Symbol,Side,Trade Qty,Rate,Status,Cur
+2025-03-04,EQ,INFY,Buy,10,1500,Traded,INR
+2025-03-05,FUTSTK,INFY,Buy,400,1500,Traded,INR
+2025-03-05,EQ,INFY,Buy,7,1500,Cancelled,INR
+2025-03-05,EQ,INFY,Buy,9,18,Traded,USD
+2025-03-20,EQ,INFY,Sell,4,1600,Traded,INR""",
+    "futures under a heading of their own": """
+Equity
+Date,Symbol,Side,Qty,Rate
+2025-03-04,INFY,Buy,10,1500
+F&O Trades
+Date,Symbol,Side,Qty,Rate
+2025-03-05,INFY,Buy,400,1500
+Equity
+2025-03-20,INFY,Sell,4,1600""",
+    "a dated total for each day": """
+Date,Symbol,Buy Qty,Buy Rate,Sell Qty,Sell Rate
+2025-03-04,INFY,10,1500,4,1600
+2025-03-04,Day Total,10,1500,4,1600""",
     "decimal commas": "Date;ISIN;Side;Qty;Price\n04.03.2025;INE009A01021;buy;10;1.500,00\n"
     "20.03.2025;INE009A01021;sell;4;1.600,5",
     "rupee signs and month-first dates": "Date\tSymbol\tAction\tQty\tPrice (₹)\n3/4/25\tinfy\tBought\t10\t₹ 1,500\n"
@@ -125,6 +145,7 @@ def test_coin_pairs_count_only_when_priced_in_rupees():
     [
         "Instrument,Qty.,Avg. cost,LTP,Cur. val,P&L\nINFY,6,1500,1600,9600,600\nTotal,,,,9600,600",
         "Stock Name,ISIN,Quantity,Average buy price,Buy value,Closing price\nINFOSYS,INE009A01021,6,1500,9000,1",
+        "Symbol,Total Qty,Pledged Qty,Avg Price\nINFY,6,2,1500",
         "Symbol,Qty,Market Price,Value,Invested\nINFY,6,1600,9600,9000",
     ],
 )

@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from ebenezer.ledger.importing.outcome import MAX_BYTES, MAX_ROWS, Refused, TooLarge
-from tests.imports.samples import FLEXI, INFY, Portfolio, held, zipped
+from tests.imports.samples import FLEXI, INFY, Portfolio, held, workbook, zipped
 
 HEADER = "date,kind,isin,symbol,side,quantity,price\n"
 GOOD = "2025-03-04,share,,INFY,buy,10,1500\n"
@@ -124,11 +124,29 @@ def test_unknown_columns_are_asked_about_until_the_file_can_be_read():
         ("Booked,Symbol,Qty,Avg price\n2025-03-04,INFY,10,1500", "column:date"),
         ("Date,Symbol,Side,Qty,Price,Status\n2025-03-04,INFY,buy,9,5,Partly done", "status:partly done"),
         ("Date,Symbol,Side,Qty,Price\n2025-03-04,INFY,Split,9,0", "side:split"),
+        ("Date,Symbol,Type,Qty,Buy price\n2025-03-04,INFY,CR,9,5\n2025-03-05,INFY,DR,9,5", "column:side"),
+        ("Date,Symbol,Type,Order,Qty,Price\n2025-03-04,INFY,SIP,Sell,9,5", "column:side"),
+        ("Symbol,Qty,Pledged Qty,Avg Price\nINFY,6,2,1500", "pledged"),
         (zipped({"me/a.csv": HEADER + GOOD, "mother/a.csv": HEADER + GOOD}), "folder"),
     ],
 )
 def test_what_could_change_a_quantity_is_never_guessed(text, field):
     assert field in asked(text)
+
+
+def test_each_sheet_is_asked_about_by_itself():
+    header = ["Date", "Symbol", "Qty", "Price"]
+    data = workbook(In=[header, ["2025-03-04", "INFY", 9, 5]], Out=[header, ["2025-03-05", "INFY", 4, 5]])
+    assert "column:side:2" in asked(data, {"column:side": "buy"})
+    assert held(data, {"column:side": "buy", "column:side:2": "sell"}) == {INFY: (5, 25)}
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_asked_about():
+    rows = [[day, "INFY", "buy", 1, 5] for day in (date(2025, 4, 3), "20/03/2025")]
+    data = workbook(Trades=[["Date", "Symbol", "Side", "Qty", "Price"], *rows])
+    assert "date_cells" in asked(data)
+    added = Portfolio().load(data, {"date_cells": "swapped"}).added
+    assert [entry.trade.day for entry in added] == [date(2025, 3, 4), date(2025, 3, 20)]
 
 
 def test_a_name_in_doubt_is_asked_about_once():

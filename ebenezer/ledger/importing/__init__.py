@@ -1,1 +1,1 @@
-"""From a downloaded file to trades: files > tables > rows > reader > matching > merging."""
+"""From a downloaded file to trades: files, tables, columns, rows, matching and merging, in that order."""

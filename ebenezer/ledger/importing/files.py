@@ -226,8 +226,9 @@ def _lines(text: str, sheet: Sheet) -> Iterator[Row]:
                 raise TooLarge(f"{sheet.where(number)} has more than {limits.MAX_COLUMNS} columns.")
             if reader.line_num > number and any(swallowed_row.search(cell) for cell in cells):
                 raise csv.Error
-            cells = [cell.strip() for cell in cells[: limits.MAX_COLUMNS]]
-            yield number, [_unescaped(cell) for cell in cells] if escapes else cells
+            if any(cells):
+                cells = [cell.strip() for cell in cells[: limits.MAX_COLUMNS]]
+                yield number, [_unescaped(cell) for cell in cells] if escapes else cells
             number = reader.line_num + 1
     except csv.Error:
         raise faulty(

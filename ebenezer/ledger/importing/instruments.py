@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple, cast
 
+from ebenezer.ledger.identity import is_company
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.outcome import BadValue, quoted, tidy
 from ebenezer.ledger.importing.values import BLANKS
@@ -87,13 +88,16 @@ def _is_derivative(cells: Naming, isin: str) -> bool:
         return bool(words.DERIVATIVE_MARKET.search(cells.kind))
     if any(words.DERIVATIVE_MARKET.search(part) for part in cells.market.replace("_", " ").split("|")):
         return True
-    # A bond has an expiry too, but also an ISIN. Some reports give a share the expiry 1 January 1970.
+    # A bond has an expiry too. Some reports give a share the expiry 1 January 1970.
     expires = any(
         re.search("[1-9]", part) and not re.search("1970-|[-/ ]1970", part)
         for part in cells.expiry.split("|")
     )
-    names = (cells.symbol, cells.name, cells.plain_name, cells.coin)
-    return not isin and (expires or any(words.DERIVATIVE_NAME.search(name.upper()) for name in names))
+    if expires and (not isin or is_company(isin)):
+        return True
+    names = (cells.symbol, cells.name, cells.plain_name, cells.coin, *cells.market.split("|"))
+    dated = (name.upper() for name in names if not isin or re.search(r"\d", name))
+    return any(map(words.DERIVATIVE_NAME.search, dated))
 
 
 def _check_market(cells: Naming, isin: str) -> None:

@@ -160,7 +160,8 @@ def _sum_alike(ours: list[Entry], theirs: list[Entry]) -> bool:
         return False
     units, their_units = (sum((e.trade.quantity for e in side), Decimal(0)) for side in (ours, theirs))
     paid, they_paid = (sum((e.trade.amount or 0 for e in side), Decimal(0)) for side in (ours, theirs))
-    return units == their_units and abs(paid - they_paid) <= min(units * _PAISA, paid * _PAISA)
+    apart = abs(paid - they_paid)
+    return units == their_units and apart <= units * _PAISA and apart <= paid / 100
 
 
 def _overlap(new: Trade, held: Trade) -> bool:

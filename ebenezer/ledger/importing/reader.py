@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import chain, groupby
 
-from ebenezer.ledger.importing import files, statements, tables
+from ebenezer.ledger.importing import columns, files, statements, tables
 from ebenezer.ledger.importing.files import Sheet
 from ebenezer.ledger.importing.outcome import (
     MAX_ROWS,
@@ -71,6 +71,8 @@ def _tables(sheets: list[Sheet], found: Findings) -> list[Table]:
         # A JSON export has many lists that were never trades.
         if not here and (sheet.rows or sheet.unreadable) and not sheet.is_json:
             found.left_out.append(Remark(sheet.label, sheet.unreadable or "no table of trades or holdings"))
+    for number, table in enumerate(known, 1):
+        table.number = number
     if known:
         return known
     unreadable = [Remark(sheet.label, sheet.unreadable) for sheet in sheets if sheet.unreadable]
@@ -94,7 +96,12 @@ def _one_portfolio(found: list[Table], answers: Answers) -> list[Table]:
 def _entries(table: Table, today: date, answers: Answers, found: Findings) -> list[Entry]:
     if not table.rows:
         return []
-    tables.assign(table, answers)
+    if table.derivatives:
+        found.left_out += [
+            Remark(table.sheet.where(number), "a future or an option") for number, _ in table.rows
+        ]
+        return []
+    columns.assign(table, answers)
     if table.shape == "skip":
         found.left_out.append(Remark(table.sheet.label, "a table with no dates"))
         return []

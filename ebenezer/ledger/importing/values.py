@@ -123,7 +123,7 @@ def _clock(found: re.Match[str]) -> time:
     return time(hour, int(found[2]), int(found[3] or 0), tzinfo=zone)
 
 
-def moment(cell: str, order: str, today: date, *, utc: bool = False) -> Moment:
+def moment(cell: str, order: str, today: date, *, utc: bool = False, swap: bool = False) -> Moment:
     """India's day and second. `order` is "dmy" or "mdy", for dates written all in figures."""
     if cell in BLANKS:
         raise BadValue("the date is missing")
@@ -131,6 +131,8 @@ def moment(cell: str, order: str, today: date, *, utc: bool = False) -> Moment:
     found = _CLOCK.search(text)
     try:
         day = _day(text[: found.start()] if found else text, order, today)
+        if swap and _ISO.match(text):
+            day = date(day.year, day.day, day.month)
         at = datetime.combine(day, _clock(found) if found else time())
         if at.tzinfo or (utc and found):
             at = at.replace(tzinfo=at.tzinfo or UTC).astimezone(INDIA)
@@ -200,3 +202,19 @@ def date_order(
     text = f"Dates such as {quoted(example)} can be read two ways. Which comes first?"
     orders = choices(dmy="The day: 04/03 is 4 March", mdy="The month: 04/03 is 3 April")
     return answer(answers, Question("date_order", text, orders))
+
+
+def half_converted(cells: list[str], answers: Answers) -> bool:
+    """A spreadsheet set to another country turns 04/03 into 3 April, and leaves 20/03 as text."""
+    texts = [found for cell in cells if (found := _FIGURES.match(cell))]
+    if not texts or any(max(int(found[1]), int(found[2])) <= 12 for found in texts):
+        return False
+    dates = [cell for cell in cells if _ISO.match(cell)]
+    if any(cell[8:10] > "12" for cell in dates) or all(cell[5:7] == cell[8:10] for cell in dates):
+        return False
+    text = (
+        f"Some dates are text, such as {quoted(texts[0][0])}, and the rest look converted by a spreadsheet. "
+        f"Is {dates[0][:10]} (year, month, day) right?"
+    )
+    options = choices(right="Yes", swapped="No: its day and month were swapped")
+    return answer(answers, Question("date_cells", text, options)) == "swapped"

@@ -12,7 +12,7 @@ _PAID_EACH = """average price, avg price, average traded price, avg traded price
 _PAID = """cost, total cost, cost value, cost basis, invested, invested value, invested amount,
     amount invested, investment value, investment amount, value at cost"""
 _FILLED = """filled quantity, filled qty, filled, executed quantity, executed qty, exec qty,
-    traded quantity, traded qty, trade quantity, trade qty, trd qty, quantity traded, qty traded,
+    traded quantity, traded qty, quantity traded, qty traded,
     quantity filled, units allotted, allotted units"""
 
 
@@ -60,13 +60,15 @@ _HEADERS = {
     "metal": "metal",
     "karat": "karat, carat, purity",
     "folio": "folio, folio no, folio number",
-    "kind": "kind, asset type, asset class",
+    "kind": "kind",
     "side": """side, buy/sell, b/s, buy or sell, sell/buy, bought/sold, purchase/sale, trade type,
         transaction type, txn type, trxn type, trans type, tran type, action, trade side, order side,
         direction, type, transaction, trade, order, activity, order type, nature of transaction,
         transaction description, description""",
-    "quantity": f"""{_FILLED}, quantity, qty, units, no of shares, number of shares, shares, no of units,
-        number of units, quantity/lot, total quantity, total qty, quantity available, net quantity, net qty,
+    "quantity": f"""{_FILLED}, trade quantity, trade qty, trd qty,
+        quantity, qty, units, no of shares, number of shares, shares, no of units,
+        number of units, quantity/lot, total quantity, total qty, quantity available,
+        available quantity, available qty, free quantity, free qty, net quantity, net qty,
         holding quantity, holding qty, quantity held, units held, grams, weight, volume""",
     "pledged": "quantity pledged, pledged quantity, pledged qty",
     "discrepant": "quantity discrepant",
@@ -94,7 +96,8 @@ _HEADERS = {
         order ref no, transaction id, txn id, transaction no, transaction number""",
     "status": "status, order status, trade status, transaction status",
     "market": """exchange, exch, exchange segment, segment, seg, market, market type, instrument type,
-        security type, option type, opt type, product, product type, series, data source""",
+        security type, option type, opt type, product, product type, series, data source, asset type,
+        asset class""",
     "expiry": "expiry, expiry date, strike, strike price",
     "opening": "opening",
     "open": "open, opening units",
@@ -164,7 +167,7 @@ _ACTIONS = {
     "bonus": r"bonus( shares| issue| units)?",
     "received": r"gift in|transfer in|segregation",
     "given": r"gift out|transfer out",
-    "sell": r"s|sl|sold|sale|swp|(.* )?(sell|redeem(ed)?|redemption|(switch|stp|shift)( over)? ?out"
+    "sell": r"s|sold|sale|swp|(.* )?(sell|redeem(ed)?|redemption|(switch|stp|shift)( over)? ?out"
     r"|systematic withdrawal)( .*)?",
     "buy": r"b|p|bought|ipo|allotment|invest(ment)?|lump ?sum|(.* )?(buy(?! back)|purchased?|sip"
     r"|(switch|stp|shift)( over)? ?in|systematic investment|re ?invest(ed|ment)?)( .*)?",
@@ -203,6 +206,18 @@ DERIVATIVE_MARKET = re.compile(
     re.I,
 )
 DERIVATIVE_NAME = re.compile(r"\d[ -]?(CE|PE|CALL|PUT)\b|(\d|\d ?[A-Z]{3}|\b)FUT\b|^(OPT|FUT)(IDX|STK| )")
+# A cell, in a column of any name, that marks its row as a derivative.
+DERIVATIVE_CELL = re.compile(
+    r"^((?i:f ?& ?o|fno|n?fo|(fut|opt)(idx|stk)?|futures?|options?|derivatives?)|CE|PE"
+    r"|[A-F]*[G-Z][A-Z&]* ?\d\d[A-Z\d .]{3,20}(CE|PE|FUT))$",  # Not an id in hexadecimal.
+    re.M,
+)
+DERIVATIVE_HEADING = re.compile(
+    r"((equity|nse|bse|currency) )?(f ?& ?o|fno|futures( (and|&) options)?|options|derivatives"
+    r"|commodit(y|ies))( trades| segment| transactions)?:?",
+    re.I,
+)
+CASH_HEADING = re.compile(r"\b(equit(y|ies)|cash|capital|stocks|shares|funds|delivery)\b", re.I)
 FOREIGN_MARKET = re.compile(r"\b(nasdaq|nyse|amex|lse|us stocks?|us equity)\b", re.I)
 FUND_MARKET = re.compile(r"\b(mf|mutual funds?)\b", re.I)
 COIN_MARKET = re.compile(r"\b(crypto|coingecko)\b", re.I)
@@ -212,6 +227,7 @@ COIN_PAIR = re.compile(
 FOREIGN_MONEY = re.compile(r"\b(USD[TC]?|EUR|GBP|AED|SGD)\b|[$€£]", re.I)
 RUPEES = {"", "INR", "RS", "₹", "RUPEE", "RUPEES"}
 TOTAL = re.compile(r"\W*((grand|sub|net|overall)[ -]?)?totals?\b.*|.*\btotals?\W*", re.I)
+ONLY_TOTAL = re.compile(r"((grand|sub|net|overall|day|daily)[ -]?)?totals?", re.I)
 ISIN = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]")
 KINDS = {
     word: kind

@@ -1,0 +1,123 @@
+"""The values in a row's cells, read the way its table writes them."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+from functools import cache, partial
+from operator import itemgetter
+
+from ebenezer.ledger.importing import values
+from ebenezer.ledger.importing import vocabulary as words
+from ebenezer.ledger.importing.instruments import Instrument, LeftOut, Naming, identify
+from ebenezer.ledger.importing.outcome import (
+    Answers,
+    BadValue,
+    tidy,
+)
+from ebenezer.ledger.importing.tables import Table
+from ebenezer.ledger.importing.values import BLANKS, Moment
+
+ZERO = Decimal(0)
+_MONEY = ("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
+_FIGURES = (*words.QUANTITIES, *_MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
+DATES = ("date", "buy_date", "sell_date")
+
+
+class CellReader:
+    def __init__(self, table: Table, today: date, answers: Answers) -> None:
+        self.table = table
+        self.width = len(table.labels)
+        # Rows are padded with a blank, which stands for every column that the table lacks.
+        self.at = {role: indexes[0] for role, indexes in table.roles.items() if indexes}
+        self.mark = values.decimal_mark(
+            table.cells(*_FIGURES), doubtful=table.sheet.separator == ";", answers=answers
+        )
+        stated = re.search(rf"\bas (?:on|of|at)\W{{0,3}}({values.DATE_IN_TEXT})", table.title, re.I)
+        self.as_of = stated[1] if stated else today.isoformat()
+        known = {words.header(label).word for label in table.labels}
+        order = values.date_order(
+            table.cells(*DATES, "as_of") + [self.as_of] * (table.shape == "holdings"),
+            table.cells("time"),
+            table.title,
+            today,
+            day_first=any(layout <= known for layout in words.DAY_FIRST),
+            answers=answers,
+        )
+        utc = "date" in self.at and "utc" in table.labels[self.at["date"]].lower()
+        swap = not table.sheet.separator and values.half_converted(table.cells(*DATES), answers)
+        self.moment = cache(partial(values.moment, order=order, today=today, utc=utc, swap=swap))
+        self.second = cache(values.second_of_day)
+        self.instrument = self._identifier()
+        self.charges = table.roles.get("all_charges") or table.roles.get("charge", [])
+        self.filled = table.word("quantity") in words.FILLED
+        labels = " ".join(table.labels[self.at[role]] for role in _MONEY if role in self.at)
+        self.foreign = words.FOREIGN_MONEY.search(labels)
+
+    def _identifier(self) -> Callable[[list[str]], Instrument]:
+        columns = [(role, index) for role in Naming._fields for index in self.table.roles.get(role, ())]
+        pick = itemgetter(-1, -1, *(index for _, index in columns))
+
+        @cache
+        def identified(cells: tuple[str, ...]) -> Instrument:
+            named: dict[str, str] = {}
+            for (role, _), cell in zip(columns, cells[2:], strict=True):
+                if cell not in BLANKS:
+                    named[role] = f"{named[role]}|{cell}" if role in named else cell
+            return identify(Naming(**named))
+
+        return lambda cells: identified(pick(cells))
+
+    def _cell(self, cells: list[str], role: str) -> str:
+        return cells[self.at.get(role, -1)]
+
+    def _number(self, cells: list[str], role: str, leg: str = "") -> Decimal | None:
+        cell = cells[self.at.get(f"{leg}_{role}", -1)] or cells[self.at.get(role, -1)]
+        if not cell:
+            return None
+        try:
+            return values.number(cell, self.mark, role)
+        except BadValue:
+            if role in _MONEY and (money := words.FOREIGN_MONEY.search(cell)):
+                raise LeftOut(f"priced in {money[0]}") from None
+            raise
+
+    def _when(self, cells: list[str], side: str) -> Moment:
+        if self.table.shape in ("holdings", "totals"):
+            return self.moment(self._cell(cells, "as_of") or self.as_of)
+        at = self.moment(cells[self.at.get(f"{side}_date", self.at.get("date", -1))])
+        clock = self._cell(cells, "time")
+        return Moment(at.day, self.second(clock)) if clock and not at.second else at
+
+    def _amount(
+        self, cells: list[str], side: str, units: Decimal, charges: Decimal, action: str
+    ) -> Decimal | None:
+        if self._cell(cells, "price").lower() == "unknown":
+            return None
+        price, stated = self._number(cells, "price", side), self._number(cells, "amount", side)
+        if price is not None and price < 0:
+            raise BadValue(f"the price {price} is below zero")
+        total = self._number(cells, "net") if stated is None and self.table.sides != "legs" else stated
+        if price and total:
+            # Catches a column taken for another, while allowing for rounding and for charges.
+            slack = abs(total) / 25 + charges + price / 100 + min(units / 200, abs(total) / 2) + 50
+            if abs(units * price - abs(total)) > slack:
+                raise BadValue(f"{units} at {price} does not come to the amount, {abs(total)}")
+        if stated or (stated is not None and not price):
+            return abs(stated)
+        if price or (price is not None and not total):
+            return units * price
+        if total is not None:
+            return max(abs(total) + (charges if side == "sell" else -charges), ZERO)
+        if action in ("buy", "sell") and self.table.shape == "trades" and self.table.has(*_MONEY):
+            raise BadValue("the price is missing")
+        return None
+
+    def _ref(self, cells: list[str]) -> str:
+        for prefix, role in (("t", "trade_id"), ("o", "order_id")):
+            ref = self._cell(cells, role).lstrip("0")
+            if ref.isdigit():  # A spreadsheet drops leading zeros, and keeps only 15 digits.
+                return prefix + ref[:15] + "~" * (len(ref) > 15)
+            if ref not in BLANKS and not re.fullmatch(r"[\d., ]+([eE]\+?\d+)?", ref[:80]):
+                return prefix + tidy(ref, 60).lower()
+        return ""

@@ -1,0 +1,187 @@
+"""What each column of a table holds: by its header, by its cells, or by asking."""
+
+import re
+
+from ebenezer.ledger.importing import vocabulary as words
+from ebenezer.ledger.importing.outcome import (
+    Answers,
+    Choice,
+    Question,
+    answer,
+    choices,
+    tidy,
+)
+from ebenezer.ledger.importing.tables import Table
+from ebenezer.ledger.importing.values import DATE_IN_TEXT
+from ebenezer.ledger.importing.vocabulary import NAMING, QUANTITIES, header
+
+_SAMPLE = 500
+_ASKED = {
+    "date": "the date of the trade",
+    "side": "whether it is a purchase or a sale",
+    "quantity": "the quantity",
+    "price": "the price of one unit",
+    "amount": "the whole amount",
+    "symbol": "the name or ticker of what was traded",
+}
+
+
+def _share(table: Table, index: int, fits: re.Pattern[str] | None = None) -> float:
+    """How much of a column fits a pattern, or (with none) says what a row does."""
+    cells = table.column(index, _SAMPLE)
+    return sum(bool(fits.fullmatch(c) if fits else words.action(c)) for c in cells) / max(len(cells), 1)
+
+
+def _ask(table: Table, role: str, answers: Answers, among: list[int] | None = None, **others: str) -> str:
+    """Asks which column holds `role`, and assigns it. Returns the answer if it is one of `others`."""
+    labels = [tidy(label, 60) for label in table.labels]
+    offered = {
+        label if labels.count(label) == 1 and label not in others else f"{label} (column {index + 1})": index
+        for index, label in enumerate(labels)
+        if label and (among is None or index in among)
+    }
+    text = f"Which column of {table.sheet.label} gives {_ASKED[role]}?"
+    options = (*(Choice(label, label) for label in offered), *choices(**others))
+    chosen = answer(answers, Question(table.field_for(role), text, options))
+    if chosen in others:
+        return chosen
+    table.roles = {name: found for name, found in table.roles.items() if found != [offered[chosen]]}
+    table.roles[role] = [offered[chosen]]
+    return ""
+
+
+def _disagree(table: Table, one: int, other: int) -> bool:
+    rows = (cells for _, cells in table.rows if one != other and len(cells) > max(one, other))
+    return any({words.action(cells[one]), words.action(cells[other])} == {"buy", "sell"} for cells in rows)
+
+
+def _by_name(table: Table, answers: Answers) -> None:
+    headers = [header(label) for label in table.labels]
+    for index in sorted(range(len(headers)), key=lambda index: headers[index].rank):
+        if headers[index].role:
+            table.roles.setdefault(headers[index].role, []).append(index)
+    for role, found in list(table.roles.items()):
+        if role == "side":
+            # "Type" and "Order" are as often "Equity" and "Limit", so the content decides.
+            best = max(found, key=lambda index: _share(table, index) > 0.5)
+            table.roles["market"] = [*table.roles.get("market", ()), *(i for i in found if i != best)]
+            table.roles[role] = [best]
+            if rivals := [index for index in found if _disagree(table, best, index)]:
+                _ask(table, role, answers, [best, *rivals])
+        elif role not in words.SEVERAL and len(found) > 1:
+            filled = [index for index in found if table.column(index)] or found
+            rivals = [index for index in filled if headers[index].rank == headers[filled[0]].rank]
+            table.roles[role] = filled[:1]
+            if role in _ASKED and any(table.column(index) != table.column(filled[0]) for index in rivals):
+                _ask(table, role, answers, rivals)
+    if table.has("market"):
+        table.roles["market"] = [i for i in table.roles["market"] if "description" not in headers[i].word]
+
+
+_PLAIN_SIDE = re.compile(r"buy|sell|b|s|bought|sold|purchase|sale|redeem|redemption", re.I)
+_STATUS = re.compile(f"{words.DONE.pattern}|{words.NOT_DONE.pattern}", re.I)
+_CURRENCIES = {"INR", "USD", "USDT", "EUR", "GBP"}
+_DATED = re.compile(f"({DATE_IN_TEXT}).*")
+
+
+def _by_content(table: Table) -> None:
+    """Columns whose cells speak for themselves, whatever their headers say."""
+    for index, label in enumerate(table.labels):
+        role = header(label).role
+        if not table.has("isin") and role in ("", *NAMING) and _share(table, index, words.ISIN) > 0.9:
+            table.roles = {name: found for name, found in table.roles.items() if found != [index]}
+            table.roles["isin"] = [index]
+        elif not table.has("status") and not role and _share(table, index, _STATUS) > 0.9:
+            table.roles["status"] = [index]
+        elif role == "market" and not table.has(*NAMING) and _share(table, index, words.COIN_PAIR) > 0.5:
+            table.roles["coin"] = [index]
+    taken = {index for found in table.roles.values() for index in found}
+    for index in sorted(set(range(len(table.labels))) - taken):
+        cells = set(table.column(index))
+        if words.DERIVATIVE_CELL.search("\n".join(cells)):
+            table.roles.setdefault("market", []).append(index)
+        elif cells and cells <= _CURRENCIES and not re.search("fee|tds|charge", table.labels[index], re.I):
+            table.roles.setdefault("currency", [index])
+    surely_side = table.word("side") in ("side", "buysell", "bs", "action")
+    if table.has("side") and not surely_side and not _share(table, table.roles["side"][0]):
+        table.roles.setdefault("market", []).extend(table.roles.pop("side"))
+    if not table.has("side"):
+        spare = [index for index, label in enumerate(table.labels) if not header(label).role]
+        # A lone "B" could be a BSE group.
+        found = [i for i in spare if _share(table, i, _PLAIN_SIDE) > 0.9 and set(table.column(i)) != {"B"}]
+        if len(found) == 1:
+            table.roles["side"] = found
+    if not table.has("date") and table.has("time") and _share(table, table.roles["time"][0], _DATED) > 0.9:
+        table.roles["date"] = table.roles.pop("time")
+
+
+def _settle_shape(table: Table, answers: Answers) -> None:
+    if not table.has(*QUANTITIES) and table.has("open") and table.has("close") and table.has("folio"):
+        table.shape = "totals"
+    elif not table.has(*QUANTITIES, *NAMING) and table.has("account") and table.has("balance"):
+        table.shape = "balances"
+    elif not table.has("date", "buy_date", "sell_date"):
+        paid = table.word("price") in words.PAID or table.word("amount") in words.PAID
+        plain = paid or table.has("buy_price") or "holding" in table.title.lower()
+        dated = any(_share(table, index, _DATED) > 0.5 for index in range(len(table.labels)))
+        if table.has("side", "sell_quantity", "sell_price", "sell_amount"):
+            table.shape = _ask(table, "date", answers, skip="None: leave this table out") or "trades"
+        elif plain and (table.has("as_of") or not dated):
+            table.shape = "holdings"
+        else:
+            table.shape = _ask(table, "date", answers, holdings="None: these are holdings today") or "trades"
+
+
+def _settle_sides(table: Table, answers: Answers) -> None:
+    if table.has("side"):
+        return
+    # Such as "Type", holding CR and DR.
+    unread = any(
+        header(label).role == "side" and len(set(table.column(n))) > 1 for n, label in enumerate(table.labels)
+    )
+    if table.has("sell_quantity", "sell_date", "sell_price", "sell_amount"):
+        table.sides = "legs"
+    elif any(cell[0] in "-−(" or cell[-1] == "-" for cell in table.cells("quantity")):
+        table.sides = "sign"
+    elif table.shape == "holdings" or (table.has("buy_date", "buy_quantity", "buy_price") and not unread):
+        table.sides = "buy"
+    else:
+        alike = {"buy": "None: all are purchases", "sell": "None: all are sales"}
+        table.sides = _ask(table, "side", answers, None, **alike) or "column"
+
+
+def _pledged_are_extra(table: Table, answers: Answers) -> bool:
+    if re.search("available|free", table.word("quantity")):
+        return True
+    if "total" in table.word("quantity") or not re.search("[1-9]", "".join(table.cells("pledged"))):
+        return False
+    options = choices(included="Yes", extra="No: add them")
+    question = Question("pledged", "Does the quantity column include the pledged units?", options)
+    return answer(answers, question) == "extra"
+
+
+def assign(table: Table, answers: Answers) -> None:
+    """Gives the table its roles, shape and sides, or asks."""
+    _by_name(table, answers)
+    _by_content(table)
+    for role in _ASKED:  # The user may also overrule a column that we did not ask about.
+        given = answers.get(table.field_for(role), "").strip().casefold()
+        if given and [tidy(label, 60).casefold() for label in table.labels].count(given) == 1:
+            _ask(table, role, answers)
+    _settle_shape(table, answers)
+    if table.shape not in ("trades", "holdings"):
+        return
+    if not table.has(*NAMING) and not table.has("kind"):
+        _ask(table, "symbol", answers)
+    if not table.has(*QUANTITIES):
+        _ask(table, "quantity", answers)
+    _settle_sides(table, answers)
+    if table.shape == "holdings":
+        for role in ("price", "amount", "net"):
+            if table.word(role) not in words.PAID and table.field_for(role) not in answers:
+                table.roles.pop(role, None)
+        if not _pledged_are_extra(table, answers):
+            table.roles.pop("pledged", None)
+    priced = table.has("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
+    if not priced and _ask(table, "price", answers, none="None of them"):
+        _ask(table, "amount", answers, none="None: the cost is not known")

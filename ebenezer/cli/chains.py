@@ -29,9 +29,7 @@ def set_chain(
     name: Name,
     steps: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[STEP]...", help="JOB, http=URL or JOB=JSON. Default: the steps that it has."
-        ),
+        typer.Argument(metavar="STEP", help="JOB, http=URL or JOB=JSON. Default: the steps that it has."),
     ] = None,
     cron: Annotated[str | None, typer.Option(help='A cron expression, such as `"*/5 * * * *"`.')] = None,
     at: Annotated[str | None, typer.Option(help="Times of day, such as 09:00,17:30.")] = None,

@@ -59,7 +59,7 @@ def serve(
     names: Annotated[
         list[str],
         typer.Argument(
-            metavar="NAME...",
+            metavar="NAME",
             help="clock, coordinator, prices, news, notes, reports, health, webhooks, or one of your own.",
         ),
     ],

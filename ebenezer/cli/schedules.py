@@ -90,7 +90,7 @@ def schedule(
     say(found["label"] + (f" for {found['portfolio_name']}" if found["portfolio_name"] else ""), "bold")
     say(f"Steps  {' → '.join(found['steps'])}")
     say(f"When   {timing(found)}{'' if found['enabled'] else ' (off)'}")
-    say(f"Next   {'; '.join(when(at, api.zone) for at in found['next_times']) or 'nothing is due'}")
+    say("Next   " + ("\n       ".join(when(at, api.zone) for at in found["next_times"]) or "nothing is due"))
     say(f"Last   {outcome(last)}. {last['summary']}" if last else "Last   never run")
     if found["catch_up"] and found["catch_up"] not in last["summary"]:
         say(f"       {found['catch_up']}")
@@ -127,7 +127,7 @@ def patch_of(changes: dict[str, str], current: Json) -> Json:
 
 def settings(
     changes: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Lists take commas.")
+        list[str] | None, typer.Argument(metavar="NAME=VALUE", help="Lists take commas.")
     ] = None,
     portfolio: Annotated[
         str | None, typer.Option("--portfolio", "-p", help="A portfolio's settings, by its name or id.")

@@ -43,7 +43,7 @@ def interrupt(*_: object) -> None:
 def kept_token(folder: Path) -> str:
     path = folder / "owner-token"
     if not path.exists():
-        home.write_private(path, secrets.token_urlsafe(32) + "\n")
+        home.write_private(path, secrets.token_hex(24) + "\n")
     return path.read_text().strip()
 
 

@@ -96,7 +96,7 @@ async def test_times_are_changed_and_shown_in_the_instances_zone(system, ebeneze
     )
     report = (await system.get(f"/api/portfolios/{portfolio}/settings"))["report"]
     assert (report["enabled"], report["days"], len(report["to"])) == (True, ["sat", "sun"], 2)
-    assert "Sat 22 Aug 08:00; Sun 23 Aug 08:00" in await ebenezer("schedule", f"report:{portfolio}")
+    assert "Sat 22 Aug 08:00\n       Sun 23 Aug 08:00" in await ebenezer("schedule", f"report:{portfolio}")
 
 
 async def test_changing_a_chain_keeps_what_was_not_given(system, ebenezer):

@@ -4,6 +4,8 @@ A message only points at rows; the database says what is still owed. So any of t
 twice, late, out of order or never. None holds a secret or a holding.
 """
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Annotated, Literal
 from uuid import uuid4
 
@@ -36,6 +38,14 @@ class Envelope(BaseModel):
     def routing_key(self) -> str:
         return self.type
 
+    @property
+    def about(self) -> str:
+        """The first few runs or schedules that it names, for a person reading the broker's console."""
+        return ", ".join(dict.fromkeys(islice(self._subjects(), 5)))
+
+    def _subjects(self) -> Iterable[str]:
+        return ()
+
     def caused_by(self, cause: "Envelope | None") -> None:
         if cause is not None:
             self.correlation_id, self.causation_id = cause.correlation_id, cause.message_id
@@ -67,6 +77,13 @@ class SchedulesDue(Envelope):
     type: Literal["schedule.due", "schedule.catch_up"]
     dues: list[DueTime]
 
+    def _subjects(self) -> Iterable[str]:
+        return (due["schedule"] for due in self.dues)
+
+
+def _runs(items: Iterable[Steps | RunEnd]) -> Iterable[str]:
+    return (f"run {item['run']} of {item['schedule']}" for item in items)
+
 
 class RunSteps(Envelope):
     """Claim these steps of one job, and run them."""
@@ -79,12 +96,18 @@ class RunSteps(Envelope):
     def routing_key(self) -> str:
         return f"{self.type}.{self.job}"
 
+    def _subjects(self) -> Iterable[str]:
+        return _runs(self.steps)
+
 
 class StepsEnded(Envelope):
     """An attempt at each of these steps has ended, and its result is stored."""
 
     type: Literal["step.completed", "step.failed"]
     steps: list[Steps]
+
+    def _subjects(self) -> Iterable[str]:
+        return _runs(self.steps)
 
 
 class RunsFinished(Envelope):
@@ -93,6 +116,9 @@ class RunsFinished(Envelope):
     type: Literal["run.finished"] = "run.finished"
     runs: list[RunEnd]
 
+    def _subjects(self) -> Iterable[str]:
+        return _runs(self.runs)
+
 
 class RunStopped(Envelope):
     """A run was stopped: every worker should check what it holds, now."""
@@ -100,6 +126,9 @@ class RunStopped(Envelope):
     type: Literal["run.stopped"] = "run.stopped"
     run: Id
     schedule: ScheduleId
+
+    def _subjects(self) -> Iterable[str]:
+        return [f"run {self.run} of {self.schedule}"]
 
 
 Message = SchedulesDue | RunSteps | StepsEnded | RunsFinished | RunStopped

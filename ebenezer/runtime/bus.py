@@ -136,6 +136,7 @@ class Bus:
             correlation_id=message.correlation_id,
             type=message.type,
             app_id=self._name,
+            headers={"about": message.about, "causation_id": message.causation_id or ""},
         )
 
     async def _on_publishing_channel(self, action: Callable[[AbstractChannel], Awaitable[T]]) -> T | None:

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 
 from services.coordinator import problems
 from services.coordinator.access.gate import Gate
-from services.coordinator.api import chains, portfolios, probes, runs, schedules, settings
+from services.coordinator.api import chains, figures, portfolios, probes, runs, schedules, settings
 from services.coordinator.books import routes as books
 from services.coordinator.engine.turns import Engine
 from services.coordinator.limits import BodyLimit
@@ -18,6 +18,7 @@ ROUTERS = (
     chains.router,
     settings.router,
     portfolios.router,
+    figures.router,
     books.router,
 )
 

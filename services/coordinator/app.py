@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 
 from services.coordinator import problems
 from services.coordinator.access.gate import Gate
-from services.coordinator.api import chains, figures, portfolios, probes, runs, schedules, settings
+from services.coordinator.api import chains, desk, figures, portfolios, probes, runs, schedules, settings
 from services.coordinator.books import routes as books
 from services.coordinator.engine.turns import Engine
 from services.coordinator.limits import BodyLimit
@@ -19,6 +19,7 @@ ROUTERS = (
     settings.router,
     portfolios.router,
     figures.router,
+    desk.router,
     books.router,
 )
 

@@ -1,0 +1,1 @@
+"""What news, notes, reports and health share with each other and with the pages."""

@@ -70,7 +70,7 @@ async def load_securities(
                 identity,
                 choose(_by_source([row for one in identity.instruments for row in closes[one]]), nse_days),
                 actions.get(identity.nse_symbol or "", ()),
-                checked if identity.nse_symbol else None,
+                checked,
             )
             for key, identity in unique.items()
         }
@@ -85,7 +85,7 @@ def _may_have_changed_units(named: Named, identity: Identity, actions: Mapping[s
     return (
         len(identity.instruments) > 1
         or (named.instrument not in identity.instruments and bool(ISIN.fullmatch(named.instrument)))
-        or (identity.nse_symbol is None and identity.bse_code is not None)
+        or identity.off_list
         or any(action.kind != "flag" for action in actions.get(identity.nse_symbol or "", ()))
     )
 

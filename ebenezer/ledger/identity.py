@@ -12,6 +12,8 @@ from ebenezer.ledger.trades import Kind
 ISIN = re.compile(r"IN[A-Z0-9]{9}\d")
 # An ISIN's eighth and ninth characters: equity shares, InvIT units, REIT units.
 EQUITY_TYPES = ("01", "23", "25")
+# The `code` of an NSE listing on the board for small companies.
+SME = "SME"
 
 
 class Named(NamedTuple):
@@ -39,6 +41,8 @@ class Identity(NamedTuple):
     name: str | None = None
     bse_code: str | None = None
     purity: Decimal = Decimal(1)
+    # Traded only on BSE or on NSE's SME board, so NSE's list of actions may say nothing of a bonus.
+    off_list: bool = False
 
 
 def family(isin: str) -> str:
@@ -106,13 +110,15 @@ def identify(
     etfs = {row.isin: row.symbol for row in listings if row.source == "nse" and row.isin.startswith("INF")}
     listed = {row.isin for row in listings if row.source in ("nse", "bse")}
     etf_symbols = set(etfs.values())
+    # Shares with other voting rights can be numbered as if they had replaced the ordinary ones.
+    voting = {row.isin for row in listings if "DVR" in (row.symbol or "")}
 
     def key_of(isin: str, symbol: str | None = None) -> str:
         if isin in etfs:
             return f"etf:{etfs[isin]}"
         if isin.startswith("INF") and isin not in listed and symbol in etf_symbols:
             return f"etf:{symbol}"
-        return family(isin)
+        return f"{family(isin)}:dvr" if isin in voting else family(isin)
 
     rows: dict[str, list[Listing]] = defaultdict(list)
     for row in listings:
@@ -126,15 +132,16 @@ def identify(
             found[named] = Identity(key, (key,) if target else (), named.instrument)
         elif isin := (named.instrument if ISIN.fullmatch(named.instrument) else target):
             key = key_of(isin, symbol)
-            found[named] = _listed(key, isin, rows[key])
+            found[named] = _listed(key, isin, symbol, rows[key])
         else:
             found[named] = unlisted(named)
     return found
 
 
-def _listed(key: str, isin: str, rows: list[Listing]) -> Identity:
+def _listed(key: str, isin: str, symbol: str | None, rows: list[Listing]) -> Identity:
     if not rows:
-        return Identity(key, (isin,))
+        # No longer traded: the books' own symbol is all that can find the merger that explains it.
+        return Identity(key, (isin,), nse_symbol=symbol if is_company(isin) else None)
     newest = {row.source: row for row in rows}
     nse, bse, company = newest.get("nse"), newest.get("bse"), newest.get("companies")
     on_nse = nse or company
@@ -146,4 +153,5 @@ def _listed(key: str, isin: str, rows: list[Listing]) -> Identity:
         nse_symbol=on_nse.symbol if on_nse and is_equity(isin) else None,
         name=next((row.name for row in (company, newest.get("amfi"), bse, nse) if row and row.name), None),
         bse_code=bse.code if bse else None,
+        off_list=is_equity(isin) and (nse.code == SME if nse else bse is not None and company is None),
     )

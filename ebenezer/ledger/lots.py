@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -15,8 +15,10 @@ from ebenezer.ledger.securities import Action, Security, scaled
 from ebenezer.ledger.trades import Trade
 
 ZERO = Decimal(0)
+# Wide enough that rounding never overflows, whatever quantity and price the books hold.
+WIDE = Context(prec=200, rounding=ROUND_HALF_UP)
 # Thirds do not divide in decimal; nothing is traded in units finer than this.
-PLACES = 12
+FINEST = Decimal("1e-12")
 
 
 @dataclass(slots=True)
@@ -191,7 +193,7 @@ class Position:
         if action.kind == "flag":
             self.unapplied.append(action)
             return
-        after = round(scaled(before, action.factor), PLACES)
+        after = WIDE.quantize(scaled(before, action.factor), FINEST)
         if before == int(before) and self.first_trade.kind == "share":
             after = Decimal(int(after))  # Fractions of a share are paid out in cash.
         newest = max(self.lots, key=lambda lot: lot.day)
@@ -203,7 +205,7 @@ class Position:
                 lots.append(Lot(action.ex_date, after - before, cost, ZERO, newest.until))
         else:
             for lot in self.lots:
-                lot.quantity = round(lot.quantity * after / before, PLACES)
+                lot.quantity = WIDE.quantize(lot.quantity * after / before, FINEST)
             newest.quantity += after - sum(lot.quantity for lot in self.lots)
             if not after:
                 self._folios.clear()

@@ -138,8 +138,7 @@ class Security:
             and old.price >= PENNY
             and old.source in EXCHANGES
             and is_equity(new.instrument)
-            and not self.is_checked(new.day, new.day)
             # Where NSE's list will soon tell, wait for it. Elsewhere only a fall within a session is proof.
-            and (adjacent or self.identity.nse_symbol is not None)
+            and (adjacent if self.identity.off_list else not self.is_checked(new.day, new.day))
             and not any(old.day < action.ex_date <= new.day for action in self.actions)
         )

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Decimal
 from typing import NamedTuple
 
-from ebenezer.ledger.lots import ZERO, Held, Position
+from ebenezer.ledger.lots import WIDE, ZERO, Held, Position
 from ebenezer.ledger.results import Point
 from ebenezer.ledger.securities import Close, Security
 from ebenezer.ledger.trades import Balance
 
 PAISA = Decimal("0.01")
-# Wide enough that rounding never overflows, whatever quantity and price the books hold.
-_WIDE = Context(prec=200, rounding=ROUND_HALF_UP)
 
 
 def paise(amount: Decimal) -> Decimal:
-    return _WIDE.quantize(amount, PAISA) or ZERO * PAISA  # Never minus zero.
+    return WIDE.quantize(amount, PAISA) or ZERO * PAISA  # Never minus zero.
 
 
 class Worth(NamedTuple):
@@ -63,7 +61,7 @@ def series(
     days = [first + timedelta(days=n) for n in range(count)]
     values = daily_balances(balances, days)
     costs, unpriced = [ZERO] * count, [0] * count
-    quantize = _WIDE.quantize
+    quantize = WIDE.quantize
     for position in positions:
         prices, end = position.security.daily(last, count), count
         for held in reversed(position.history):

@@ -6,7 +6,7 @@ CREATE TABLE listings (
     -- 'companies' is NSE's list of shares, the only source of a company's full name.
     source  text NOT NULL CHECK (source IN ('nse', 'bse', 'amfi', 'companies')),
     symbol  text COLLATE "C",
-    code    text COLLATE "C", -- BSE's scrip code or AMFI's scheme code.
+    code    text COLLATE "C", -- BSE's scrip code, AMFI's scheme code, or 'SME' on that board of NSE's.
     name    text NOT NULL,
     seen_on date NOT NULL, -- The day of the file that gave this wording; an older file never replaces it.
     PRIMARY KEY (isin, source)

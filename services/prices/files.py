@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ebenezer.ledger.identity import family
+from ebenezer.ledger.identity import SME, family
 from ebenezer.sources import amfi, bse, indices, nse
 from ebenezer.sources.bhavcopy import Quote
 from ebenezer.sources.errors import Unreadable
@@ -17,6 +17,7 @@ from services.prices.work import Done, Work
 
 # A liquid fund's NAV can be dated to the end of a long weekend. Anything later is a mistake.
 AHEAD = timedelta(days=7)
+SME_SERIES = dict.fromkeys(("SM", "ST", "SZ"), SME)
 
 
 class Daily(NamedTuple):
@@ -39,14 +40,10 @@ async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quot
         tracked = await _tracked(work)
         kept = [quote for quote in quotes if family(quote.isin) in tracked]
 
-    def prepare() -> tuple[store.Batch, list[store.Listed]]:
-        has_codes = source == "bse"  # NSE's own numbers mean nothing to a user.
-        return (
-            store.Batch.of(source, [(quote.isin, day, quote.close) for quote in kept]),
-            [(q.isin, q.symbol, q.code if has_codes else None, q.name) for q in quotes],
-        )
-
-    batch, listed = await asyncio.to_thread(prepare)
+    batch = await asyncio.to_thread(store.Batch.of, source, ((q.isin, day, q.close) for q in kept))
+    listed = (
+        (q.isin, q.symbol, q.code if source == "bse" else SME_SERIES.get(q.series), q.name) for q in quotes
+    )
     new = await store.new_listings(step.db, source, listed)
     async with step.transaction() as db:
         await store.save_listings(db, source, day, new)
@@ -86,14 +83,14 @@ def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) 
     oldest, newest = today - KEPT, today + AHEAD
     return store.Batch.of(
         "amfi",
-        [(n.isin, n.day, n.nav) for n in navs if n.day <= newest and (n.day >= oldest or n.isin in tracked)],
+        ((n.isin, n.day, n.nav) for n in navs if n.day <= newest and (n.day >= oldest or n.isin in tracked)),
     )
 
 
 async def load_latest_navs(work: Work) -> Done:
     navs = await amfi.latest(work.web)
     batch = await asyncio.to_thread(_nav_batch, navs, await _tracked(work), work.today)
-    new = await store.new_listings(work.step.db, "amfi", [(n.isin, None, n.code, n.name) for n in navs])
+    new = await store.new_listings(work.step.db, "amfi", ((n.isin, None, n.code, n.name) for n in navs))
     async with work.step.transaction() as db:
         await store.save_listings(db, "amfi", work.today, new)
         await store.save_closes(db, batch)

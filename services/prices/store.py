@@ -1,5 +1,6 @@
 """The prices service's queries. The caller opens the transaction."""
 
+import asyncio
 import io
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -63,7 +64,10 @@ EXTEND_SPAN = """
     DO UPDATE SET first_day = least(span.first_day, $2), last_day = greatest(span.last_day, $3)
 """
 
-LISTINGS_OF = "SELECT isin, symbol, code, name FROM listings WHERE source = $1"
+# As one text, which is several times quicker to fetch and compare than as many rows.
+_LISTINGS_OF = """
+    SELECT string_agg(concat(isin, '|', symbol, '|', code, '|', name), E'\\n') FROM listings WHERE source = $1
+"""
 
 ALL_LISTINGS = "SELECT isin, source, symbol, code, name FROM listings ORDER BY seen_on, isin"
 
@@ -236,4 +240,10 @@ async def save_listings(db: Connection, source: str, day: date, listed: Collecti
 
 async def new_listings(db: Queries, source: str, listed: Iterable[Listed]) -> set[Listed]:
     """Those that are not stored as they are. From one day to the next there are hardly any."""
-    return set(listed).difference(map(tuple, await db.fetch(LISTINGS_OF, source)))
+    stored: str = await db.fetchval(_LISTINGS_OF, source) or ""
+
+    def compare() -> set[Listed]:
+        lines = set(stored.split("\n"))
+        return {row for row in listed if f"{row[0]}|{row[1] or ''}|{row[2] or ''}|{row[3]}" not in lines}
+
+    return await asyncio.to_thread(compare)

@@ -66,7 +66,7 @@ async def side_by_side(*parts: Awaitable[Done]) -> list[Done | SourceError]:
     finally:
         for task in tasks:
             task.cancel()
-        await asyncio.wait(tasks)
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def outcome_of(results: Iterable[Done | SourceError], otherwise: str) -> Outcome:

@@ -7,6 +7,7 @@ from time import monotonic
 import structlog
 
 from ebenezer.runtime import metrics
+from ebenezer.runtime.database import insist
 from ebenezer.runtime.faults import ClaimLost, DatabaseAway, Passing, Permanent
 from ebenezer.runtime.jobs import Group, GroupOutcome, Job, Outcome, Skipped, Step, Warned
 from ebenezer.runtime.step_store import Result
@@ -14,6 +15,8 @@ from ebenezer.runtime.step_store import Result
 log = structlog.get_logger()
 
 _DONE = Result("succeeded")
+# A job that itself makes the database hang up must not be repeated for ever.
+_OUTAGES = 10
 
 
 class OutOfTime(Permanent):
@@ -25,13 +28,7 @@ async def call(job: Job, work: Step[object] | Group[object]) -> GroupOutcome | E
     began, limit = monotonic(), job.spec.time_limit_seconds
     try:
         async with asyncio.timeout(limit) as timer:
-            while True:
-                try:
-                    return await job.function(work)
-                except DatabaseAway:
-                    await asyncio.sleep(0.5)
-                    for step in work.steps if isinstance(work, Group) else [work]:
-                        step.saves.clear()
+            return await _through_outages(job, work)
     except Exception as error:
         if timer.expired():
             return OutOfTime(f"it took longer than its time limit of {limit:g} s")
@@ -40,6 +37,19 @@ async def call(job: Job, work: Step[object] | Group[object]) -> GroupOutcome | E
         return error
     finally:
         metrics.STEP_SECONDS.labels(job.spec.name).observe(monotonic() - began)
+
+
+async def _through_outages(job: Job, work: Step[object] | Group[object]) -> GroupOutcome:
+    for _ in range(_OUTAGES):
+        try:
+            return await job.function(work)
+        except DatabaseAway as error:
+            log.warning("step.database_away", reason=str(error))
+            await asyncio.sleep(0.5)
+            await insist(lambda: work.db.fetchval("SELECT 1"))
+            for step in work.steps if isinstance(work, Group) else [work]:
+                step.saves.clear()
+    raise Passing(f"it lost the database {_OUTAGES} times; a transaction may not sit idle for 10 s")
 
 
 def result_for(portfolio_id: int, outcome: GroupOutcome | Exception) -> Result:

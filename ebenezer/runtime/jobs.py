@@ -1,10 +1,12 @@
 """What a job's author needs. The step runner does the rest: claims, limits, retries and results."""
 
+import asyncio
+import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, Generic, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, cast
 
 from asyncpg import Record
 from typing_extensions import TypeVar
@@ -158,11 +160,30 @@ def _spec(name: str, options: Mapping[str, Any]) -> JobSpec:
     return JOBS[name]
 
 
-def job(name: str, **options: Any) -> Callable[[Callable[[Step[Any]], Awaitable[Outcome]]], Job]:
-    """Make an async function of one `Step` a job. The options are the fields of `JobSpec`."""
-    return lambda function: Job(_spec(name, options), function, grouped=False)
+def _awaitable(function: Callable[[Any], Any]) -> Callable[[Any], Awaitable[GroupOutcome]]:
+    if inspect.iscoroutinefunction(function):
+        return function
+
+    async def in_a_thread(work: Step[Any] | Group[Any]) -> GroupOutcome:
+        thread = asyncio.ensure_future(asyncio.to_thread(function, work))
+        try:
+            outcome = await asyncio.shield(thread)
+        finally:
+            # A thread cannot be cancelled, and its step must count as running until it ends.
+            await asyncio.wait([thread])
+        return cast(GroupOutcome, await outcome if inspect.isawaitable(outcome) else outcome)
+
+    return in_a_thread
+
+
+def job(name: str, **options: Any) -> Callable[[Callable[[Step[Any]], Awaitable[Outcome] | Outcome]], Job]:
+    """Make a function of one `Step` a job. The options are the fields of `JobSpec`.
+
+    A plain `def` runs in a thread, so neither Stop nor its time limit can cut it short.
+    """
+    return lambda function: Job(_spec(name, options), _awaitable(function), grouped=False)
 
 
 def group_job(name: str, **options: Any) -> Callable[[Callable[[Group[Any]], Awaitable[GroupOutcome]]], Job]:
     """As `job`, for a function that takes a whole `Group` at once."""
-    return lambda function: Job(_spec(name, options), function, grouped=True)
+    return lambda function: Job(_spec(name, options), _awaitable(function), grouped=True)

@@ -2,7 +2,8 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.security import HTTPBearer
 
 from services.coordinator import problems
 from services.coordinator.access.gate import Gate
@@ -36,6 +37,8 @@ def routes() -> FastAPI:
         openapi_url="/api/openapi.json",
         docs_url=None,  # Both viewers load their scripts from elsewhere.
         redoc_url=None,
+        responses=problems.RESPONSES,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # Only describes what the gate enforces.
         exception_handlers=dict.fromkeys((*problems.EXPECTED, Exception), _as_problem),
     )
     for router in ROUTERS:

@@ -17,6 +17,21 @@ _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 
 
+_SCHEMA = {
+    "type": "object",
+    "required": ["type", "title", "status", "detail"],
+    "properties": {"status": {"type": "integer"}}
+    | {n: {"type": "string"} for n in ("type", "title", "detail")},
+}
+# For the API's description.
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "default": {
+        "description": "What went wrong.",
+        "content": {"application/problem+json": {"schema": _SCHEMA}},
+    }
+}
+
+
 class Problem(HTTPException):
     def __init__(
         self, status: int, detail: str, headers: Mapping[str, str] | None = None, **extra: Any

@@ -94,6 +94,8 @@ services:
       EBENEZER_RESUME: ${EBENEZER_RESUME:-}
       EBENEZER_HISTORY_DAYS: ${EBENEZER_HISTORY_DAYS:-}
     ports: ["127.0.0.1:8080:8080"]
+    # The largest upload that is allowed may take 1.5 GB to read.
+    mem_limit: 2g
 
   prices:
     <<: *service

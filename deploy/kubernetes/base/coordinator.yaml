@@ -39,7 +39,8 @@ spec:
           readinessProbe: {httpGet: {path: /readyz, port: ops}, timeoutSeconds: 5, periodSeconds: 5}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 768Mi}
+            # The largest upload that is allowed may take 1.5 GB to read.
+            limits: {memory: 2Gi}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts: [{name: tmp, mountPath: /tmp}]
       volumes: [{name: tmp, emptyDir: {}}]

@@ -77,6 +77,10 @@ Equity
 Date,Symbol,Buy Qty,Buy Rate,Sell Qty,Sell Rate
 2025-03-04,INFY,10,1500,4,1600
 2025-03-04,Day Total,10,1500,4,1600""",
+    "an amount that has the charges in it": """
+Date,Symbol,Side,Qty,Rate,Brokerage,Amount
+2025-03-04,INFY,Buy,10,1500,20,15020
+2025-03-20,INFY,Sell,4,1600,20,6380""",
     "decimal commas": "Date;ISIN;Side;Qty;Price\n04.03.2025;INE009A01021;buy;10;1.500,00\n"
     "20.03.2025;INE009A01021;sell;4;1.600,5",
     "rupee signs and month-first dates": "Date\tSymbol\tAction\tQty\tPrice (₹)\n3/4/25\tinfy\tBought\t10\t₹ 1,500\n"
@@ -146,6 +150,7 @@ def test_coin_pairs_count_only_when_priced_in_rupees():
         "Instrument,Qty.,Avg. cost,LTP,Cur. val,P&L\nINFY,6,1500,1600,9600,600\nTotal,,,,9600,600",
         "Stock Name,ISIN,Quantity,Average buy price,Buy value,Closing price\nINFOSYS,INE009A01021,6,1500,9000,1",
         "Symbol,Total Qty,Pledged Qty,Avg Price\nINFY,6,2,1500",
+        "Symbol,Purchase date,Qty,Purchase price,Price,Value\nINFY,2025-03-04,6,1500,1510,9060",
         "Symbol,Qty,Market Price,Value,Invested\nINFY,6,1600,9600,9000",
     ],
 )
@@ -177,6 +182,18 @@ def test_a_sheet_that_nearly_repeats_the_others_doubles_nothing():
     infy, tcs = ["INFY", INFY, 6, 1500], ["TCS", TCS, 1, 3000]
     data = workbook(Equity=[header, infy, ["RELIANCE", RELIANCE, 1, 5]], All=[header, infy, tcs])
     assert held(data) == {INFY: (6, 9000), TCS: (1, 3000), RELIANCE: (1, 5)}
+
+
+def test_an_opendocument_sheet_is_read():
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    lines = (line.split("|") for line in SHARES["signed quantities"].splitlines())
+    rows = "".join(f"<table:table-row>{''.join(map(cell.format, line))}</table:table-row>" for line in lines)
+    files = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": f'<office:document-content><table:table table:name="A">{rows}</table:table></office:document-content>',
+    }
+    assert held(zipped(files)) == {INFY: (6, 9000)}
 
 
 def test_overlapping_files_in_one_zip_count_once():

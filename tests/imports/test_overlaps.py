@@ -1,6 +1,7 @@
 """What a second file adds to the first."""
 
 from datetime import date
+from decimal import Decimal
 
 import pytest
 
@@ -39,6 +40,12 @@ def units_after(*files, answers=None):
 )
 def test_each_real_fill_counts_once(files, units):
     assert units_after(*files) == {INFY: units}
+
+
+@pytest.mark.parametrize("shown", ["114.52", "114.53"])
+def test_a_funds_units_rounded_by_another_report_count_once(shown):
+    report = "Date,ISIN,Type,Units,Amount\n2025-03-04," + FLEXI + ",Purchase,{},9999"
+    assert units_after(report.format("114.526"), report.format(shown)) == {FLEXI: Decimal("114.526")}
 
 
 TRADES = fills((5, 10, 1))

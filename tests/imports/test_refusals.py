@@ -32,6 +32,7 @@ def asked(data, answers=None):
         ("2025-03-04,share,,INFY,buy,ten,5", 'the quantity "ten" is not a number'),
         ("2025-03-04,share,,INFY,buy,NaN,5", "not a number"),
         ("2025-03-04,share,,INFY,buy,1e40,5", "out of range"),
+        ("2025-03-04,share,,INFY,buy,1e14,1e14", "out of range"),
         ("2025-03-04,share,,INFY,buy,-1,5", "below zero"),
         ("2025-03-04,fund,INF879O01027,,buy,-1,5", "no earlier row"),
         ("2025-03-04,share,,INFY,buy,0,5", "the quantity is zero"),
@@ -58,6 +59,11 @@ def test_a_bad_row_is_named_with_its_cause(row, cause):
 def test_a_file_cut_inside_its_last_row_is_refused():
     text = "date,symbol,side,quantity,price,trade id\n2025-03-04,INFY,buy,1,1500,7\n2025-03-04,INFY,buy,1,15"
     assert "cut short" in refusal(text).detail
+
+
+def test_an_unquoted_thousand_is_not_read_as_a_price_and_a_fee():
+    text = "date,symbol,side,quantity,price,fees\n2025-03-04,INFY,buy,1,5,\n2025-03-04,INFY,buy,1,1,500,"
+    assert "needs quotes" in refusal(text).detail
 
 
 def test_an_amount_that_the_quantity_and_price_do_not_give_is_refused():

@@ -10,15 +10,12 @@ from operator import itemgetter
 from ebenezer.ledger.importing import values
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.instruments import Instrument, LeftOut, Naming, identify
-from ebenezer.ledger.importing.outcome import (
-    Answers,
-    BadValue,
-    tidy,
-)
+from ebenezer.ledger.importing.outcome import Answers, BadValue, tidy
 from ebenezer.ledger.importing.tables import Table
 from ebenezer.ledger.importing.values import BLANKS, Moment
 
 ZERO = Decimal(0)
+_PAISA = Decimal("0.01")
 _MONEY = ("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
 _FIGURES = (*words.QUANTITIES, *_MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
 DATES = ("date", "buy_date", "sell_date")
@@ -103,6 +100,8 @@ class CellReader:
             slack = abs(total) / 25 + charges + price / 100 + min(units / 200, abs(total) / 2) + 50
             if abs(units * price - abs(total)) > slack:
                 raise BadValue(f"{units} at {price} does not come to the amount, {abs(total)}")
+            if charges > 2 * _PAISA and abs(abs(units * price - abs(total)) - charges) <= _PAISA:
+                return units * price  # The amount has the charges in it.
         if stated or (stated is not None and not price):
             return abs(stated)
         if price or (price is not None and not total):

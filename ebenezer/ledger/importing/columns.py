@@ -176,7 +176,7 @@ def assign(table: Table, answers: Answers) -> None:
     if not table.has(*QUANTITIES):
         _ask(table, "quantity", answers)
     _settle_sides(table, answers)
-    if table.shape == "holdings":
+    if table.shape == "holdings" or (table.sides == "buy" and table.has("buy_price", "buy_amount")):
         for role in ("price", "amount", "net"):
             if table.word(role) not in words.PAID and table.field_for(role) not in answers:
                 table.roles.pop(role, None)

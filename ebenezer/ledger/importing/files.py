@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
 from itertools import islice
+from sys import intern
 from typing import Any
 
 from charset_normalizer import from_bytes
@@ -44,9 +45,9 @@ class Sheet:
         return tidy(f"{self.file} {place}")
 
 
-def is_packed(data: bytes) -> bool:
-    """Whether the file may take far more memory than its size."""
-    return data.startswith((_ZIP, _OLD_EXCEL))
+def may_be_costly(data: bytes) -> bool:
+    """Whether the file may take far more memory or time than its size suggests."""
+    return data.startswith((_ZIP, _OLD_EXCEL)) or b"<" in data[:1000]
 
 
 def check_size(size: int) -> None:
@@ -85,7 +86,7 @@ class _Opener:
             return [Sheet(file, "", unreadable="it is empty, or is not CSV, Excel, JSON or a zip of those")]
         if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
             return self._json(text, file)
-        if re.match(r"\s*<", text) and re.search(r"<table", text, re.I):
+        if re.match(r"\s{,200}<", text) and re.search(r"<table", text, re.I):
             return [self._html(text, file)]
         return [self._csv(text, file)]
 
@@ -144,6 +145,8 @@ class _Opener:
         """Several brokers' ".xls" is a web page."""
         from selectolax.lexbor import LexborHTMLParser
 
+        if len(re.findall(r"<tr", text, re.I)) > self.rows_left:
+            raise too_many_rows()
         if len(re.findall(r"<table", text, re.I)) > limits.MAX_PARTS:
             raise TooLarge(f"The file has more than {limits.MAX_PARTS} tables.")
         rows = (
@@ -250,7 +253,7 @@ def _unmistakable(figure: str) -> str:
 
 def _cell(value: object) -> str:
     if isinstance(value, str):
-        return value.strip()
+        return intern(value.strip())  # Most cells repeat, and need be held only once.
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else _unmistakable(f"{value:.15g}")
     if isinstance(value, date | time):

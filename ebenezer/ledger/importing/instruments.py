@@ -69,7 +69,7 @@ def identify(cells: Naming) -> Instrument:
         return _coin(cells, pair)
     if isin and not words.ISIN.fullmatch(isin):
         raise BadValue(f"{quoted(cells.isin)} is not an ISIN, which has 12 letters and digits")
-    if isin and not isin.startswith("IN") and not cells.currency:
+    if isin and not isin.startswith("IN") and not cells.currency and not kind:
         raise LeftOut("listed abroad, and not priced in rupees")
     ticker = symbol if TICKER.fullmatch(symbol) else ""
     name = cells.scheme or cells.name or ("" if ticker else cells.symbol)

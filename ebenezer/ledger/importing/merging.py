@@ -4,7 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from decimal import Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
+from functools import partial
 
 from ebenezer.ledger.identity import family
 from ebenezer.ledger.importing.outcome import Answers, Question, Remark, answer, choices
@@ -36,6 +37,8 @@ class Books:
             free = set(range(len(self.entries)))
             fresh = self._unpaired(fresh, free, _same_fill)
             fresh = self._unpaired(fresh, free, _lookalike)
+            for rounding in (ROUND_DOWN, ROUND_HALF_UP):
+                fresh = self._unpaired(fresh, free, partial(_rounded_units, rounding=rounding))
             fresh = self._not_summed(fresh, free)
             self.shared |= set(range(len(self.entries))) - free
         self.duplicates += len(batch) - len(fresh)
@@ -53,7 +56,7 @@ class Books:
         for entry in fresh:
             for (ref_kind, folio), positions in waiting.get(key(entry), {}).items():
                 # Two ids of one kind that differ are two fills, however alike.
-                other_fill = key is _lookalike and ref_kind and ref_kind == entry.ref[:1]
+                other_fill = key is not _same_fill and ref_kind and ref_kind == entry.ref[:1]
                 if positions and not other_fill and _may_be_one(folio, entry.trade.folio):
                     free.remove(positions.popleft())
                     break
@@ -127,6 +130,14 @@ def _lookalike(entry: Entry) -> Hashable:
     return day, _what(trade), trade.side, trade.quantity, price, trade.opening
 
 
+def _rounded_units(entry: Entry, rounding: str) -> Hashable:
+    """An app shows 114.52 of the registrar's 114.523 units."""
+    trade = entry.trade
+    if trade.kind != "fund" or trade.opening:
+        return None
+    return trade.day, _what(trade), trade.side, trade.quantity.quantize(_PAISA, rounding)
+
+
 def _once_each(batch: list[Entry]) -> list[Entry]:
     """Downloads pasted into one file repeat whole fills, trade id and all."""
     seen: set[Hashable] = set()
@@ -158,10 +169,14 @@ def _sum_alike(ours: list[Entry], theirs: list[Entry]) -> bool:
         return False
     if {entry.ref[:1] for entry in ours} & {entry.ref[:1] for entry in theirs} - {""}:
         return False
-    units, their_units = (sum((e.trade.quantity for e in side), Decimal(0)) for side in (ours, theirs))
-    paid, they_paid = (sum((e.trade.amount or 0 for e in side), Decimal(0)) for side in (ours, theirs))
-    apart = abs(paid - they_paid)
-    return units == their_units and apart <= units * _PAISA and apart <= paid / 100
+    units = sum(entry.trade.quantity for entry in ours)
+    if units != sum(entry.trade.quantity for entry in theirs):
+        return False
+    return abs(_paid(ours) - _paid(theirs)) <= min(units * _PAISA, _paid(ours) / 100)
+
+
+def _paid(entries: list[Entry]) -> Decimal:
+    return sum((entry.trade.amount for entry in entries if entry.trade.amount), Decimal(0))
 
 
 def _overlap(new: Trade, held: Trade) -> bool:

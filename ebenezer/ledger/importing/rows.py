@@ -28,6 +28,7 @@ from ebenezer.ledger.trades import Balance, Side, Trade
 
 _SIDES = choices(buy="Units came in", sell="Units went out", nothing="Leave these rows out")
 _STATUSES = choices(done="They went through", nothing="Leave these rows out")
+_SPLIT_NUMBER = re.compile(r"\0\d{1,3}\0\d{3}(\.\d+)?\0")
 
 
 class Entry(NamedTuple):
@@ -58,6 +59,7 @@ class RowReader(CellReader):
     def __init__(self, table: Table, today: date, answers: Answers, found: Findings) -> None:
         super().__init__(table, today, answers)
         self.answers, self.found = answers, found
+        self.shortest = min((len(cells) for _, cells in table.rows if len(cells) >= self.width), default=0)
 
     def read(self) -> list[Entry]:
         entries: list[Entry] = []
@@ -102,7 +104,9 @@ class RowReader(CellReader):
         if len(cells) == self.width or not self.table.sheet.separator:
             return
         rows = self.table.rows
-        if any(cells[self.width :]):
+        # Where the last cells are blank, only its length shows that 1,245.50 became two.
+        split = len(cells) > max(self.width, self.shortest) and _SPLIT_NUMBER.search("\0".join(cells))
+        if split or any(cells[self.width :]):
             raise BadValue("it has more cells than the header; a number with a comma in it needs quotes")
         last_named = max(index for index, label in enumerate(self.table.labels) if label)
         cut = len(cells) <= last_named and number == rows[-1][0] and not self.table.sheet.ends_in_newline
@@ -198,6 +202,8 @@ class RowReader(CellReader):
                 (abs(values.number(cells[i], self.mark, "charge") or ZERO) for i in self.charges), ZERO
             )
         amount = ZERO if action == "bonus" else self._amount(cells, side, quantity, charges, action)
+        if amount and amount >= values.LARGEST:
+            raise BadValue(f"the amount {amount:f} is out of range")
         day, second = self._when(cells, side)
         trade = self._trade(cells, what, day, side, quantity, amount, charges)
         after = self._number(cells, "balance") if trade.folio else None

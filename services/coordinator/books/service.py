@@ -47,7 +47,7 @@ async def _lock(db: Connection, portfolio_id: int) -> int:
 
 
 async def _prepare(db: Database, data: bytes, answers: dict[str, str], stored: work.Stored) -> work.Prepared:
-    if files.is_packed(data) or len(data) + len(stored.trades) + len(stored.balances) > _LIGHT_BYTES:
+    if files.may_be_costly(data) or len(data) + len(stored.trades) + len(stored.balances) > _LIGHT_BYTES:
         async with _heavy_turn(db):
             return await apart.run(work.prepare, data, answers, stored, await store.listings(db))
     with suppress(work.ListsNeeded):

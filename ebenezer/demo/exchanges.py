@@ -34,7 +34,7 @@ def day_in(text: str, layout: str) -> date:
 
 def nse_closes(request: Request, today: date) -> Reply:
     day = day_in(_file_name(request), "BhavCopy_NSE_CM_0_0_0_%Y%m%d_F_0000.csv.zip")
-    return _zipped(request, _closes(day, "NSE", "EQ")) if _published(day, today) else NOT_FOUND
+    return _zipped(request, _closes(day, today, "NSE", "EQ")) if _published(day, today) else NOT_FOUND
 
 
 def nse_old_closes(request: Request, today: date) -> Reply:
@@ -44,7 +44,7 @@ def nse_old_closes(request: Request, today: date) -> Reply:
     dated = f"{day:%d-%b-%Y}".upper()
     rows = [
         f"{share.symbol},EQ,{f'{market.close(share, day)},' * 6}1000,1000,{dated},10,{share.isin_on(day)},"
-        for share in market.COMPANIES + market.ETFS
+        for share in market.traded(day, today)
     ]
     return _zipped(request, [_OLD_CLOSES, *rows])
 
@@ -53,7 +53,7 @@ def bse_closes(request: Request, today: date) -> Reply:
     day = day_in(_file_name(request), "BhavCopy_BSE_CM_0_0_0_%Y%m%d_F_0000.CSV")
     if not _published(day, today):
         return Reply("<!doctype html><html><body><app-root></app-root></body></html>", "text/html")
-    return Reply("\r\n".join(_closes(day, "BSE", "A")) + "\r\n")
+    return Reply("\r\n".join(_closes(day, today, "BSE", "A")) + "\r\n")
 
 
 def listings(request: Request, today: date) -> Reply:
@@ -109,12 +109,12 @@ def _published(day: date, today: date) -> bool:
     return day <= today and market.trades_on(day)
 
 
-def _closes(day: date, exchange: str, series: str) -> list[str]:
+def _closes(day: date, today: date, exchange: str, series: str) -> list[str]:
     start = f"{day},{day},CM,{exchange},STK"
     rows = [
         f"{start},{share.code},{share.isin_on(day)},{share.symbol},{series},,,,,{share.name.upper()},"
         f"{(str(market.close(share, day)) + ',') * 6},,,,1000,1000,10,F1,1,,,,,"
-        for share in market.COMPANIES + market.ETFS
+        for share in market.traded(day, today)
     ]
     return [_CLOSES, *rows]
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 EPOCH = date(2026, 1, 1).toordinal()
+_INVENTED = 1100
 
 
 class Share(NamedTuple):
@@ -47,6 +48,12 @@ def trades_on(day: date) -> bool:
 def trading_days(first: date, last: date) -> list[date]:
     days = (first + timedelta(ahead) for ahead in range((last - first).days + 1))
     return [day for day in days if trades_on(day)]
+
+
+def traded(day: date, today: date) -> list[Share]:
+    """Beyond the last five weeks ever fewer shares traded, down to the first 50, so a year loads quickly."""
+    fading = max((today - day).days - 35, 0)
+    return COMPANIES[: max(round(_INVENTED * 0.92**fading), 50)] + COMPANIES[_INVENTED:] + ETFS
 
 
 def close(share: Share, day: date) -> Decimal:
@@ -127,7 +134,7 @@ def _first_monday(year: int, month: int) -> date:
     return date(year, month, 7) - timedelta(date(year, month, 7).weekday())
 
 
-SHARES = [_company(number) for number in range(1100)]
+SHARES = [_company(number) for number in range(_INVENTED)]
 # A few real names, at invented prices, so that a visitor's own file finds something.
 SHARES += [
     Share("RELIANCE", "Reliance Industries Limited", "INE002A01018", "500325", 1400),

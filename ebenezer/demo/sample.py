@@ -15,7 +15,7 @@ REPORT_TO = "you@example.com"
 
 def trades(today: date) -> str:
     """As a file in our own format."""
-    days = market.trading_days(today - timedelta(364), today - timedelta(1))
+    days = _last_year(today)
     rows = []
 
     def trade(day: date, kind: str, isin: str, symbol: str, quantity: Decimal | int, price: Decimal) -> None:
@@ -27,26 +27,26 @@ def trades(today: date) -> str:
         trade(day, "share", held.isin_on(day), held.symbol, round(rupees / price), price)
 
     for number, held in enumerate(market.SHARES[:6]):
-        share(days[number * 4], held, 260_000 - number * 30_000)
+        share(days[0], held, 260_000 - number * 30_000)
     for acting in (market.SPLITS, market.BONUSES):
         for held in acting:
             if held.doubles_on and days[0] < held.doubles_on <= today:
                 share(days[0], held, 150_000)
-    share(days[2], market.ETFS[0], 200_000)
+    share(days[0], market.ETFS[0], 200_000)
     share(days[110], market.SHARES[1], 60_000)
     share(days[170], market.SHARES[3], -50_000)
-    for number, fund in enumerate(market.FUNDS[:3]):
-        for day in days[number::21]:
+    for fund in market.FUNDS[:3]:
+        for day in days[::21]:
             nav = market.nav(fund, day)
-            trade(day, "fund", fund.isin, "", round((150_000 if day in days[:3] else 10_000) / nav, 3), nav)
+            trade(day, "fund", fund.isin, "", round((150_000 if day == days[0] else 10_000) / nav, 3), nav)
     bitcoin = market.COINS[0]
-    trade(days[15], "coin", "", bitcoin.symbol, Decimal("0.012"), market.coin_price(bitcoin, days[15]))
-    trade(days[5], "gold", "", "", 20, market.per_gram("gold", days[5]))
+    trade(days[0], "coin", "", bitcoin.symbol, Decimal("0.012"), market.coin_price(bitcoin, days[0]))
+    trade(days[0], "gold", "", "", 20, market.per_gram("gold", days[0]))
     return "\n".join(["date,kind,isin,symbol,side,quantity,price", *sorted(rows), ""])
 
 
 def balances(today: date) -> list[dict[str, str]]:
-    year_ago = today - timedelta(364)
+    year_ago = _last_year(today)[0]
     held = {
         "Savings account": (240_000, 9_000),
         "Provident fund": (610_000, 31_000),
@@ -70,8 +70,12 @@ async def seed(api_url: str, owner_token: str, today: date) -> None:
         portfolio = await _portfolio(api, today)
         await _succeed_once(api, "prices")
         await asyncio.gather(*(_succeed_once(api, name) for name in (f"news:{portfolio}", "health")))
-        for name in (f"report:{portfolio}", "crypto", "late-prices"):
+        for name in (f"report:{portfolio}", "crypto", "late-prices", "test-alerts"):
             await _succeed_once(api, name)
+
+
+def _last_year(today: date) -> list[date]:
+    return market.trading_days(today - timedelta(364), today - timedelta(1))
 
 
 async def _portfolio(api: httpx.AsyncClient, today: date) -> int:

@@ -59,7 +59,7 @@ def cases():
         "zip": (
             partial(nse.parse_closes, day=DAY),
             exchanges._zipped(
-                Request("", "a.csv.zip", {}, {}, b""), exchanges._closes(DAY, "NSE", "EQ")[:3]
+                Request("", "a.csv.zip", {}, {}, b""), exchanges._closes(DAY, DAY, "NSE", "EQ")[:3]
             ).body,
         ),
         "listings": (nse.parse_listings, simulated(exchanges.listings, lines=4)),

@@ -1,4 +1,4 @@
-"""Every other feature, through the API and the command line. `size` is 1 for the usual, 10 for ten times that."""
+"""Every other feature, through the API and the command line. `size` multiplies the usual size."""
 
 from bench import books
 from bench.rig import seconds_of, timed

@@ -12,12 +12,13 @@ from services.coordinator.app import routes
 _REPEATS = 21
 _SHOWN = 10
 
-# Copies of the real run, until the history holds $2 steps.
+# Copies of the real run, to fill the history.
 _HISTORY = """
     WITH copies AS (
-        INSERT INTO runs (id, schedule_id, trigger, status, started_at, finished_at, unattended, plan, portfolios,
-                          open_steps)
-        SELECT 1000 + n, schedule_id, trigger, status, started_at, finished_at, unattended, plan, portfolios, 0
+        INSERT INTO runs (id, schedule_id, trigger, status, started_at, finished_at, unattended, plan,
+                          portfolios, open_steps)
+        SELECT 1000 + n, schedule_id, trigger, status, started_at, finished_at, unattended, plan,
+            portfolios, 0
         FROM runs, generate_series(1, $2) n WHERE id = $1 RETURNING id
     )
     INSERT INTO steps (run_id, portfolio_id, position, attempts, queued_at, started_at, finished_at, phase,
@@ -58,7 +59,7 @@ async def measure(rig, portfolios):
 
         for name, path in _paths(names):
             figures[f"GET {name}"] = median([await timed(read(path)) for _ in range(_REPEATS)])
-        for command in (["status"], ["runs"], ["trace", run["id"]], ["export", "--portfolio", 7]):
-            times = [await timed(rig.command(*command)) for _ in range(3)]
+        for command in (["status"], ["runs"], ["trace", run["id"]], ["export", "{}.zip", "--portfolio", 7]):
+            times = [await timed(rig.command(*(str(word).format(n) for word in command))) for n in range(3)]
             figures[f"ebenezer {command[0]}"] = median(times)
         return {name: seconds * 1000 for name, seconds in figures.items()}

@@ -12,7 +12,6 @@ CREATE TABLE listings (
     PRIMARY KEY (isin, source)
 );
 CREATE INDEX listings_by_symbol ON listings (symbol) WHERE symbol IS NOT NULL;
-CREATE INDEX listings_by_code ON listings (code) WHERE code IS NOT NULL;
 
 CREATE TABLE symbol_changes (
     old text NOT NULL,

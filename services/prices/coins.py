@@ -10,10 +10,10 @@ from ebenezer.sources import coingecko
 from ebenezer.sources.errors import NoFile, SourceError
 from ebenezer.sources.fetcher import Fetcher
 from ebenezer.timetable.zones import market_day
-from services.prices import store
+from services.prices import bulk, store
 from services.prices.days import DAY, backwards
 from services.prices.tracking import InBooks, named_in_books, save_matches
-from services.prices.work import NOTHING, Done, Work, done_today, outcome_of
+from services.prices.work import NOTHING, Done, Work, counted, done_today, outcome_of
 
 
 async def run(step: Step) -> Outcome:
@@ -63,13 +63,13 @@ async def load_latest(work: Work, books: Mapping[Named, InBooks]) -> Done:
         for coin_id, (price, at) in prices.items()
     ]
     async with work.step.transaction() as db:
-        await store.save_closes(db, store.Batch.of("coins", closes))
+        await bulk.save_closes(db, bulk.Batch.of("coins", closes))
     # Everybody can read a shared step's message, so it names nobody's coins.
     unpriced = len({named.instrument for named, coin_id in ids.items() if coin_id not in prices})
     warning = (
         str(fault) if fault else f"CoinGecko: no price for {unpriced:,} of the coins" if unpriced else ""
     )
-    return Done(f"CoinGecko, {len(prices):,} prices", warning, answered or bool(wanted))
+    return Done(f"CoinGecko, {counted(len(prices), 'price')}", warning, answered or bool(wanted))
 
 
 async def load_past(work: Work, books: Mapping[Named, InBooks], first: date) -> Done:
@@ -78,7 +78,7 @@ async def load_past(work: Work, books: Mapping[Named, InBooks], first: date) -> 
         if coin_id:
             since[coin_id] = min(since.get(coin_id, date.max), max(books[named].since, first))
     asked = [await _fill(work, coin_id, day) for coin_id, day in sorted(since.items())]
-    return Done(f"CoinGecko, {sum(asked):,} histories") if any(asked) else NOTHING
+    return Done(f"CoinGecko, the past of {counted(sum(asked), 'coin')}") if any(asked) else NOTHING
 
 
 async def _fill(work: Work, coin_id: str, first: date) -> bool:
@@ -94,6 +94,6 @@ async def _fill(work: Work, coin_id: str, first: date) -> bool:
         history = []
     closes = {day: (name, day, price) for day, price in history if day in missing}
     async with work.step.transaction() as db:
-        await store.save_closes(db, store.Batch.of("coins", closes.values()))
+        await bulk.save_closes(db, bulk.Batch.of("coins", closes.values()))
         await db.execute(store.EXTEND_SPAN, name, first, yesterday)
     return True

@@ -11,7 +11,7 @@ from ebenezer.sources import amfi, bse, indices, nse
 from ebenezer.sources.bhavcopy import Quote
 from ebenezer.sources.errors import Unreadable
 from ebenezer.sources.reading import spoken
-from services.prices import store
+from services.prices import bulk, store
 from services.prices.days import KEPT, backwards
 from services.prices.work import Done, Work
 
@@ -40,14 +40,14 @@ async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quot
         tracked = await _tracked(work)
         kept = [quote for quote in quotes if family(quote.isin) in tracked]
 
-    batch = await asyncio.to_thread(store.Batch.of, source, ((q.isin, day, q.close) for q in kept))
+    batch = await asyncio.to_thread(bulk.Batch.of, source, ((q.isin, day, q.close) for q in kept))
     listed = (
         (q.isin, q.symbol, q.code if source == "bse" else SME_SERIES.get(q.series), q.name) for q in quotes
     )
-    new = await store.new_listings(step.db, source, listed)
+    new = await bulk.new_listings(step.db, source, listed)
     async with step.transaction() as db:
-        await store.save_listings(db, source, day, new)
-        await store.save_closes(db, batch)
+        await bulk.save_listings(db, source, day, new)
+        await bulk.save_closes(db, batch)
         await store.note_change(db, day)  # The history may now start earlier.
         complete = await db.fetchval(store.MARK_EXCHANGE_FILE, source, day, len(quotes), work.today)
     if not complete:
@@ -79,9 +79,9 @@ DAILY = (
 )
 
 
-def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) -> store.Batch:
+def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) -> bulk.Batch:
     oldest, newest = today - KEPT, today + AHEAD
-    return store.Batch.of(
+    return bulk.Batch.of(
         "amfi",
         ((n.isin, n.day, n.nav) for n in navs if n.day <= newest and (n.day >= oldest or n.isin in tracked)),
     )
@@ -90,10 +90,10 @@ def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) 
 async def load_latest_navs(work: Work) -> Done:
     navs = await amfi.latest(work.web)
     batch = await asyncio.to_thread(_nav_batch, navs, await _tracked(work), work.today)
-    new = await store.new_listings(work.step.db, "amfi", ((n.isin, None, n.code, n.name) for n in navs))
+    new = await bulk.new_listings(work.step.db, "amfi", ((n.isin, None, n.code, n.name) for n in navs))
     async with work.step.transaction() as db:
-        await store.save_listings(db, "amfi", work.today, new)
-        await store.save_closes(db, batch)
+        await bulk.save_listings(db, "amfi", work.today, new)
+        await bulk.save_closes(db, batch)
     return Done(f"AMFI, {len(navs):,} NAVs")
 
 
@@ -103,7 +103,7 @@ async def load_past_navs(work: Work, first: date, last: date) -> None:
     batch = await asyncio.to_thread(_nav_batch, navs, tracked, work.today)
     counts, days = Counter(nav.day for nav in navs), list(backwards(last, first))
     async with work.step.transaction() as db:
-        await store.save_closes(db, batch)
+        await bulk.save_closes(db, batch)
         # With only some funds read, a day that gave nothing may yet hold others' NAVs.
         least = int(last < work.today - KEPT)
         await db.execute(store.MARK_DAYS, "amfi", days, [counts[day] or least for day in days], work.today)

@@ -15,7 +15,7 @@ from ebenezer.sources.errors import NoFile, SourceError
 from ebenezer.sources.fetcher import Fetcher
 from services.prices import coins, days, files, store, tracking
 from services.prices.days import DAY
-from services.prices.work import NOTHING, Done, Work, outcome_of, side_by_side
+from services.prices.work import NOTHING, Done, Work, counted, outcome_of, side_by_side
 
 # One bad file should not hide the others, but a source that keeps refusing is left in peace.
 FAULTS_IN_A_ROW = 3
@@ -77,13 +77,13 @@ async def _load_days(work: Work, daily: files.Daily, missing: Sequence[date], ab
             in_a_row, warning = in_a_row + 1, warning or str(fault)
             if in_a_row == FAULTS_IN_A_ROW:
                 break
-    return Done(f"{daily.label}, {_days(saved)}" if saved else "", warning, answered=bool(saved))
+    return Done(f"{daily.label}, {counted(saved, 'day')}" if saved else "", warning, answered=bool(saved))
 
 
 async def _load_navs(work: Work, missing: Sequence[date]) -> Done:
     for first, last in days.runs(missing, amfi.WINDOW):
         await files.load_past_navs(work, first, last)
-    return Done(f"AMFI, {_days(len(missing))}") if missing else NOTHING
+    return Done(f"AMFI, {counted(len(missing), 'day')}") if missing else NOTHING
 
 
 async def _load_index(work: Work, name: str, since: date) -> Done:
@@ -110,8 +110,4 @@ async def _load_index(work: Work, name: str, since: date) -> Done:
     while first > wanted:
         last = first - DAY
         await load(first := max(last - ONE_REQUEST, wanted), last)
-    return Done(f"{name}, {_days(saved)}", answered=False) if saved else NOTHING
-
-
-def _days(count: int) -> str:
-    return f"{count:,} day{'' if count == 1 else 's'}"
+    return Done(f"{name}, {counted(saved, 'day')}", answered=False) if saved else NOTHING

@@ -8,7 +8,7 @@ from ebenezer.sources import metals
 from ebenezer.sources.errors import NoFile, SourceError, Unavailable
 from ebenezer.sources.fetcher import Fetcher
 from ebenezer.sources.reading import spoken
-from services.prices import coins, files, reference, store, tracking
+from services.prices import bulk, coins, files, reference, store, tracking
 from services.prices.days import Fetched, backwards
 from services.prices.work import Done, Work, outcome_of, side_by_side
 
@@ -67,9 +67,9 @@ async def _load_latest(work: Work, daily: files.Daily, fetched: Mapping[date, Fe
 async def _load_metals(work: Work) -> Done:
     last = {row[0]: row[1] for row in await work.step.db.fetch(store.LAST_RATES, work.today)}
     rates = await metals.rates(work.web, work.today, last)
-    batch = store.Batch.of("metals", [(rate.metal.upper(), rate.day, rate.per_gram) for rate in rates])
+    batch = bulk.Batch.of("metals", [(rate.metal.upper(), rate.day, rate.per_gram) for rate in rates])
     async with work.step.transaction() as db:
-        await store.save_closes(db, batch)
+        await bulk.save_closes(db, batch)
     found = list(dict.fromkeys(rate.metal for rate in rates))
     lacking = [metal for metal in metals.QUOTED_GRAMS if metal not in found]
     return Done(" and ".join(found), f"{metals.NAME}: no source has a {lacking[0]} rate" if lacking else "")

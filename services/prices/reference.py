@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from ebenezer.figures.market import ACTIONS_FEED, load_span
 from ebenezer.ledger.shown import EARLY
 from ebenezer.sources import actions, nse
-from services.prices import store
+from services.prices import bulk, store
 from services.prices.days import DAY
 from services.prices.work import NOTHING, Done, Work, done_today
 
@@ -20,9 +20,9 @@ FIRST_DAY = date(1994, 11, 3)
 async def load_companies(work: Work) -> Done:
     if not await done_today(work.step, "companies"):
         listed = {row.isin: (row.isin, row.symbol, None, row.name) for row in await nse.listings(work.web)}
-        new = await store.new_listings(work.step.db, "companies", listed.values())
+        new = await bulk.new_listings(work.step.db, "companies", listed.values())
         async with work.step.transaction() as db:
-            await store.save_listings(db, "companies", work.today, new)
+            await bulk.save_listings(db, "companies", work.today, new)
             await db.execute(store.EXTEND_SPAN, "companies", work.today, work.today)
     return NOTHING
 

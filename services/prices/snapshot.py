@@ -54,7 +54,10 @@ def _points(books: Books, firsts: dict[Stale, date]) -> dict[Stale, bytes]:
         began = min([books.today, *(trade.day for trade in trades[:1]), *(b.day for b in balances[:1])])
         points = series(books.positions(owner), balances, max(first, began), books.today)
         rows[one] = "".join(
-            [f"{owner}\t{point.day}\t{point.net_worth}\t{point.cost}\t{point.unpriced}\n" for point in points]
+            [
+                f"{owner}\t{day!s}\t{worth!s}\t{cost!s}\t{unpriced}\n"
+                for day, worth, cost, unpriced, _ in points
+            ]
         ).encode()
     return rows
 

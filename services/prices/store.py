@@ -1,19 +1,14 @@
 """The prices service's queries. The caller opens the transaction."""
 
-import asyncio
-import io
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
-from decimal import Decimal
-from typing import NamedTuple
 
-from ebenezer.runtime.database import Connection, Queries
+from ebenezer.runtime.database import Connection
 
 # Loads take turns, so that two jobs never store one file at once and market versions commit in order.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('ebenezer.market'))"
 
-_IS_TRACKED = "EXISTS (SELECT FROM tracked WHERE tracked.instrument IN ({0}, left({0}, 9)))"
+IS_TRACKED = "EXISTS (SELECT FROM tracked WHERE tracked.instrument IN ({0}, left({0}, 9)))"
 
 NAMED_IN_BOOKS = """
     SELECT kind, instrument, coin_id, min(symbol) AS symbol, min(day) AS since FROM trades
@@ -39,12 +34,12 @@ MARK_DAYS = """
     SET prices = greatest(fetched_days.prices, excluded.prices), fetched_on = $4, complete = true
 """
 
-# A file far shorter than the nearest one may be cut between two rows. The same length twice settles it.
+# A file far shorter than any near it may be cut between two rows. The same length twice settles it.
 MARK_EXCHANGE_FILE = """
     INSERT INTO fetched_days (source, day, prices, fetched_on, complete)
     VALUES ($1, $2, $3::integer, $4, $3::integer >= 0.6 * coalesce((
-        SELECT prices FROM fetched_days WHERE source = $1 AND prices > 0 AND complete AND abs(day - $2) < 10
-        ORDER BY abs(day - $2) LIMIT 1
+        SELECT min(prices) FROM fetched_days
+        WHERE source = $1 AND prices > 0 AND complete AND abs(day - $2) < 10
     ), 0))
     ON CONFLICT (source, day) DO UPDATE
     SET prices = $3, fetched_on = $4, complete = excluded.complete OR fetched_days.prices = $3
@@ -64,45 +59,7 @@ EXTEND_SPAN = """
     DO UPDATE SET first_day = least(span.first_day, $2), last_day = greatest(span.last_day, $3)
 """
 
-# As one text, which is several times quicker to fetch and compare than as many rows.
-_LISTINGS_OF = """
-    SELECT string_agg(concat(isin, '|', symbol, '|', code, '|', name), E'\\n') FROM listings WHERE source = $1
-"""
-
 ALL_LISTINGS = "SELECT isin, source, symbol, code, name FROM listings ORDER BY seen_on, isin"
-
-# Answers whether a symbol is new to something in the books, which can bring old actions to bear on it.
-_SAVE_LISTINGS = f"""
-    WITH saved AS (
-        INSERT INTO listings (isin, source, symbol, code, name, seen_on)
-        SELECT isin, $1, symbol, code, name, $2
-        FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]) AS listed (isin, symbol, code, name)
-        ON CONFLICT (isin, source) DO UPDATE
-        SET symbol = excluded.symbol, code = excluded.code, name = excluded.name, seen_on = $2
-        WHERE listings.seen_on <= $2
-        RETURNING isin, symbol
-    )
-    SELECT EXISTS (
-        SELECT FROM saved WHERE symbol IS NOT NULL AND {_IS_TRACKED.format("saved.isin")}
-            AND NOT EXISTS (SELECT FROM listings WHERE source = $1 AND symbol = saved.symbol)
-    )
-"""
-
-_NEW_DAYS = "INSERT INTO priced_days SELECT $1, unnest($2::date[]) ON CONFLICT DO NOTHING RETURNING day"
-
-_MERGE_CLOSES = f"""
-    WITH saved AS (
-        INSERT INTO closes (instrument, source, day, price)
-        SELECT instrument, $1, day, price::numeric
-        FROM unnest($2::text[], $3::date[], $4::text[]) AS given (instrument, day, price)
-        WHERE price::numeric IS DISTINCT FROM (
-            SELECT price FROM closes WHERE instrument = given.instrument AND source = $1 AND day = given.day
-        )
-        ON CONFLICT (instrument, source, day) DO UPDATE SET price = excluded.price
-        RETURNING instrument, day
-    )
-    SELECT min(day) FROM saved WHERE $1 IN ('metals', 'coins') OR {_IS_TRACKED.format("saved.instrument")}
-"""
 
 LAST_RATES = """
     SELECT DISTINCT ON (instrument) lower(instrument), price FROM closes
@@ -146,7 +103,7 @@ SAVE_ACTIONS = f"""
     )
     SELECT min(ex_date) FROM (TABLE dropped UNION ALL TABLE added) AS changed
     WHERE symbol IN (SELECT old FROM symbol_changes)
-        OR EXISTS (SELECT FROM listings WHERE symbol = changed.symbol AND {_IS_TRACKED.format("isin")})
+        OR EXISTS (SELECT FROM listings WHERE symbol = changed.symbol AND {IS_TRACKED.format("isin")})
 """
 
 SAVE_MATCHES = """
@@ -169,7 +126,7 @@ UNTRACK = "DELETE FROM tracked WHERE instrument = ANY($1)"
 
 DROP_OLD_CLOSES = f"""
     DELETE FROM closes WHERE source IN ('nse', 'bse', 'amfi') AND day < $1
-        AND NOT {_IS_TRACKED.format("closes.instrument")}
+        AND NOT {IS_TRACKED.format("closes.instrument")}
 """
 
 # A change is not needed once a later one reaches at least as far back.
@@ -177,30 +134,6 @@ _NOTE_CHANGE = """
     WITH superseded AS (DELETE FROM market_changes WHERE since >= $1)
     INSERT INTO market_changes (since) VALUES ($1)
 """
-
-Price = tuple[str, date, Decimal]
-Listed = tuple[str, str | None, str | None, str]  # ISIN, symbol, code, name.
-
-
-class Batch(NamedTuple):
-    """One source's closes, ready to store. Making it is work for a thread."""
-
-    source: str
-    by_day: dict[date, list[tuple[str, str]]]
-    copies: dict[date, bytes]  # For the days with enough rows to be worth a COPY.
-
-    @classmethod
-    def of(cls, source: str, prices: Iterable[Price]) -> "Batch":
-        by_day = defaultdict(list)
-        for instrument, day, price in prices:
-            by_day[day].append((instrument, str(price)))
-        copies = {}
-        for day, rows in by_day.items():
-            if len(rows) > 500 and source != "coins":  # A coin's id is anybody's text.
-                rows.sort()  # In the order of the index.
-                middle = f"\t{source}\t{day}\t"
-                copies[day] = "".join([f"{isin}{middle}{price}\n" for isin, price in rows]).encode()
-        return cls(source, by_day, copies)
 
 
 def columns(rows: Iterable[Sequence[object]], width: int) -> list[Sequence[object]]:
@@ -216,34 +149,3 @@ async def note_change(db: Connection, since: date | None) -> None:
     """Make snapshots from that day on stale. The caller holds the lock."""
     if since is not None:
         await db.execute(_NOTE_CHANGE, since)
-
-
-async def save_closes(db: Connection, batch: Batch) -> None:
-    await lock(db)
-    fresh = {
-        row[0] for row in await db.fetch(_NEW_DAYS, batch.source, list(batch.by_day))
-    } & batch.copies.keys()
-    for day in fresh:
-        await db.copy_to_table("closes", source=io.BytesIO(batch.copies[day]))
-    changed = set(fresh)
-    rest = [(name, day, price) for day in batch.by_day.keys() - fresh for name, price in batch.by_day[day]]
-    if rest and (since := await db.fetchval(_MERGE_CLOSES, batch.source, *columns(rest, 3))):
-        changed.add(since)
-    await note_change(db, min(changed, default=None))
-
-
-async def save_listings(db: Connection, source: str, day: date, listed: Collection[Listed]) -> None:
-    await lock(db)
-    if listed and await db.fetchval(_SAVE_LISTINGS, source, day, *columns(listed, 4)):
-        await note_change(db, date.min)
-
-
-async def new_listings(db: Queries, source: str, listed: Iterable[Listed]) -> set[Listed]:
-    """Those that are not stored as they are. From one day to the next there are hardly any."""
-    stored: str = await db.fetchval(_LISTINGS_OF, source) or ""
-
-    def compare() -> set[Listed]:
-        lines = set(stored.split("\n"))
-        return {row for row in listed if f"{row[0]}|{row[1] or ''}|{row[2] or ''}|{row[3]}" not in lines}
-
-    return await asyncio.to_thread(compare)

@@ -55,7 +55,7 @@ def folio_of(cell: str) -> str | None:
 
 def identify(cells: Naming) -> Instrument:
     cells = Naming(*map(tidy, cells))
-    isin, symbol = cells.isin.upper(), _DECORATION.sub("", cells.symbol.upper())
+    isin, symbol = cells.isin.upper(), _DECORATION.sub("", cells.symbol.upper().rstrip("."))
     _check_market(cells, isin)
     kind = words.KINDS.get(cells.kind.lower())
     if cells.kind and not kind:
@@ -123,7 +123,9 @@ def _kind(cells: Naming, isin: str, ticker: str, name: str) -> str:
 
 
 def _coin(cells: Naming, pair: re.Match[str] | None) -> Instrument:
-    ticker = (cells.coin or cells.symbol or cells.name or cells.plain_name or cells.coin_id).upper()
+    ticker = (
+        (cells.coin or cells.symbol or cells.name or cells.plain_name or cells.coin_id).upper().rstrip(".")
+    )
     if pair:
         ticker, paid_in = pair[1], pair[2] or pair[3]
         if ticker in _CURRENCIES:

@@ -48,7 +48,6 @@ async def run(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 
 
 def _serve() -> None:
-    os.nice(5)
     gc.disable()  # The rows live to the end, and collecting among them is a third of the time.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # macOS has no such limit.

@@ -37,10 +37,11 @@ IMPORTS = """
     SELECT id, imported_at, added, duplicates, left_out, first_day AS first_date, last_day AS last_date
     FROM imports WHERE portfolio_id = $1 AND ($3::bigint IS NULL OR id < $3) ORDER BY id DESC LIMIT $2
 """
+# IS TRUE keeps the ids a hashed set. As a join or an array, stale statistics can make this quadratic.
 UNDO = """
-    DELETE FROM {table} WHERE portfolio_id = $1 AND NOT by_hand AND id = ANY (ARRAY(
+    DELETE FROM {table} WHERE portfolio_id = $1 AND NOT by_hand AND (id IN (
         SELECT unnest({ids}) FROM imports WHERE portfolio_id = $1 AND id = $2
-        EXCEPT SELECT unnest({ids}) FROM imports WHERE portfolio_id = $1 AND id <> $2))
+        EXCEPT SELECT unnest({ids}) FROM imports WHERE portfolio_id = $1 AND id <> $2)) IS TRUE
 """
 UNDO_TRADES = UNDO.format(table="trades", ids="trade_ids")
 UNDO_BALANCES = UNDO.format(table="balances", ids="balance_ids")

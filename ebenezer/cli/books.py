@@ -97,7 +97,12 @@ def upload(api: Api, path: str, file: Path, answers: dict[str, str], *, may_ask:
 
 def report_import(result: Json, name: str, *, preview: bool) -> None:
     if preview and result["changes"]:
-        rows = ((one["name"] or one["instrument"], one["bought"], one["sold"]) for one in result["changes"])
+        from ebenezer.figures.formats import quantity
+
+        rows = (
+            (one["name"] or one["instrument"], *(quantity(Decimal(one[side])) for side in ("bought", "sold")))
+            for one in result["changes"]
+        )
         output.show(output.table(("Holding", "Bought", "Sold"), rows, right=("Bought", "Sold")))
     added = counted(result["added"], "trade")
     if result["balances"]:

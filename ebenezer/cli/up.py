@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import httpx
 import structlog
 import uvloop
 
@@ -94,6 +95,8 @@ def welcome(settings: Settings, token: str, servers: Sequence[Server], demo: "De
 async def seed(demo: "Demo", url: str, token: str) -> None:
     try:
         await demo.seed(url, token)
+    except httpx.TransportError:
+        pass  # It is being stopped. The next start goes on from here.
     except Exception:
         log.exception("demo.seed_failed")
 
@@ -124,7 +127,8 @@ async def run_services(overrides: dict[str, Any], servers: Sequence[Server]) -> 
 
 def up(demo: bool) -> None:
     for number in STOP_SIGNALS:
-        signal.signal(number, interrupt)
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # As under nohup.
+            signal.signal(number, interrupt)
     settings = load_settings()
     folder = settings.home.absolute()
     overrides: dict[str, Any] = {}
@@ -133,7 +137,7 @@ def up(demo: bool) -> None:
         settings = settings.model_copy(update={"database_url": None, "broker_url": None})
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = instance.demo_home(folder)
-        overrides |= {"demo": True, "public_url": None}
+        overrides |= {"demo": True, "public_url": None, "grace_seconds": 3}
     with suppress(KeyboardInterrupt), home.hold(folder):
         rabbit, postgres = Rabbit(folder), Postgres(folder)
         wanted = ((rabbit, settings.broker_url), (postgres, settings.database_url))

@@ -1,6 +1,7 @@
 """Finding services by name, and running any of them in one process."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -112,6 +113,10 @@ async def serve(
     configure_logs(settings.secrets())
     structlog.contextvars.bind_contextvars(service="+".join(names) if len(names) < 4 else "all")
     services = find_services(names)
+    # Bulk work makes millions of small tuples, and by default each 700 of them start a collection.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
     loop = asyncio.get_running_loop()
     stopping = False
 
@@ -132,6 +137,7 @@ async def serve(
 
     task = asyncio.create_task(work())
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, stop)
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            loop.add_signal_handler(number, stop)
     with suppress(asyncio.CancelledError):
         await task

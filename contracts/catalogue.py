@@ -54,7 +54,9 @@ JOBS = dict(
             refreshes=True,
             time_limit_seconds=1800,
         ),
-        _job("notes", "Ebenezer's notes", "notes", per_portfolio=True, refreshes=True),
+        _job(
+            "notes", "Ebenezer's notes", "notes", per_portfolio=True, refreshes=True, time_limit_seconds=1800
+        ),
         _job(
             "report", "Email report", "reports", per_portfolio=True, needs_fresh=True, group=5, concurrency=10
         ),

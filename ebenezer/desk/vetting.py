@@ -31,7 +31,7 @@ _ADVICE = re.compile(
     (?:^|[.!?:;]\s|\b(?:please|so|must|should|ought\ to|need\ to|time\ to|better)\s)
     (?:(?:now|immediately|urgently|quickly|just),?\s)?
     (?:{_ACT}|{_CONTACT})\s(?!(?:rating|call|recommendation|side|back|off|signal)s?\b)
-    | \b(?:recommends?|advises?|suggests?|urges?|consider)\s(?:that\s)?(?:you\b|buying|selling|moving|investing)
+    | \b(?:recommends?|advises?|suggests?|urges?|consider)\s(?:that\s)?(?:you\b|buying|selling|investing)
     | \b(?:buy|sell)\s(?:everything|it\ all|all\b|now\b|immediately)
     | \b(?:password|passcode|otp|seed\ phrase|whatsapp\ us|guaranteed\ returns?)\b
     """,
@@ -108,12 +108,17 @@ def fault_in_note(text: str, facts: str) -> str | None:
     if figure_in_words(text):
         return "it has a figure in words, which cannot be checked"
     known = [number for value in values for number in numbers_in(value)]
-    numbers = numbers_in(text)
+    numbers = [number for number in numbers_in(text) if not _is_count(_directed(number, text))]
     if not_among(numbers, known):
         return "it has a figure that the model was not given"
     if not_among((_directed(number, text) for number in numbers), known):
         return "it calls a rise a fall, or a fall a rise"
     return None
+
+
+def _is_count(number: Number) -> bool:
+    """As in "the top 5": neither an amount nor a percentage."""
+    return number.unit == "plain" and not number.sign and number.step == 1 and number.size < 100
 
 
 def _directed(number: Number, text: str) -> Number:

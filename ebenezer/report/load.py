@@ -38,8 +38,10 @@ class Report:
     demo: bool = False
 
 
-async def load_report(db: Queries, portfolio_id: int, now: datetime, settings: Settings) -> Report:
-    figures = (await load_figures(db, [portfolio_id], market_day(now))).get(portfolio_id)
+async def load_report(
+    db: Queries, portfolio_id: int, now: datetime, settings: Settings, figures: Figures | None = None
+) -> Report:
+    figures = figures or (await load_figures(db, [portfolio_id], market_day(now))).get(portfolio_id)
     portfolio = await db.fetchrow(PORTFOLIO, portfolio_id)
     if figures is None or portfolio is None:
         raise NoPortfolio("The portfolio was deleted")

@@ -1,10 +1,13 @@
 """A report as a subject, HTML and plain text."""
 
+import re
+from datetime import date
 from decimal import Decimal
 from functools import cache, partial
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup, escape
 
 from ebenezer.desk.words import counted, day_in_words
 from ebenezer.figures.formats import percent, rupees
@@ -30,13 +33,15 @@ class Mail(NamedTuple):
 def render(report: Report) -> Mail:
     figures = report.figures
     flagged = [holding for holding in figures.holdings if holding.flags]
-    age = (figures.day - figures.priced_on).days if figures.priced_on else 0
+    priced_on = _priced_on(figures)
+    age = (figures.day - priced_on).days if priced_on else 0
     values = {
         "report": report,
         "name": " ".join(report.name.split()),
         "figures": figures,
         "headline": _headline(figures),
         "empty": not (figures.holdings or figures.balances),
+        "priced_on": priced_on,
         "age": "today" if age <= 0 else f"{counted(age, 'day')} old",
         "old": age > OLD_AFTER_DAYS,
         "stories": report.signals[:MOST_STORIES],
@@ -46,6 +51,21 @@ def render(report: Report) -> Mail:
     }
     html, text = (_templates().get_template(f"report.{kind}").render(values) for kind in ("html", "txt"))
     return Mail(f"{values['name']}, {day_in_words(figures.day)}: {values['headline']}", html, text)
+
+
+def _priced_on(figures: Figures) -> date | None:
+    """The day that most of the value was priced on or after. One fresh coin must not hide stale shares."""
+    priced = sorted(((h.price_date, h.value) for h in figures.holdings if h.price_date), reverse=True)
+    left = sum((value for _, value in priced), Decimal()) / 2
+    for day, value in priced:
+        if (left := left - value) <= 0:
+            return day
+    return None
+
+
+def _unbroken(text: str) -> Markup:
+    """A line may break between - and ₹, which makes a loss read as a gain."""
+    return Markup(re.sub(r"-₹[\d,]+", r'<span style="white-space:nowrap">\g<0></span>', escape(text)))
 
 
 def _headline(figures: Figures) -> str:
@@ -71,5 +91,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(rupees=_whole, percent=percent, day=day_in_words, market_day=market_day)
+    environment.filters.update(
+        rupees=_whole, percent=percent, day=day_in_words, market_day=market_day, unbroken=_unbroken
+    )
     return environment

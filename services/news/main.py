@@ -11,8 +11,10 @@ from asyncpg import Record
 
 from ebenezer.desk.clerk import Clerk
 from ebenezer.desk.rules import DEFAULT_SKIP
+from ebenezer.desk.together import Together
 from ebenezer.desk.words import counted, some_of
 from ebenezer.figures.read import load_companies
+from ebenezer.ledger.results import Company
 from ebenezer.runtime.context import Context, Service
 from ebenezer.runtime.jobs import Outcome, Passing, Permanent, Skipped, Step, Warned, job
 from services.news import store
@@ -30,12 +32,13 @@ SHOWN_DAYS = 7
 @dataclass
 class Desk:
     clerk: Clerk | None
+    companies: Together[list[Company]]
     pruned_on: date | None = None
 
 
 @asynccontextmanager
 async def lifespan(context: Context) -> AsyncIterator[Desk]:
-    yield Desk(Clerk.named_in(context.settings))
+    yield Desk(Clerk.named_in(context.settings), Together(context.db, load_companies))
 
 
 class Feed:
@@ -63,7 +66,7 @@ async def news(step: Step[Desk]) -> Outcome:
     portfolio = await step.db.fetchrow(store.PORTFOLIO, step.portfolio_id, step.run_id)
     if portfolio is None:
         return Skipped("The portfolio was deleted")
-    companies = (await load_companies(step.db, [step.portfolio_id], step.today))[step.portfolio_id]
+    companies = await step.resources.companies.get(step.portfolio_id, step.today)
     feed = Feed(step, portfolio)
     if not companies:
         if feed.before:

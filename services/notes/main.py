@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ebenezer.desk.clerk import Clerk
@@ -9,8 +10,10 @@ from ebenezer.desk.connections import announce
 from ebenezer.desk.facts import facts_for
 from ebenezer.desk.notes import NotePage
 from ebenezer.desk.stories import CURRENT, load_signals
-from ebenezer.desk.vetting import fault_in_note, tidy
+from ebenezer.desk.together import Together
+from ebenezer.desk.vetting import LONGEST_NOTE, fault_in_note, tidy
 from ebenezer.figures.read import load_figures
+from ebenezer.ledger.results import Figures
 from ebenezer.runtime.context import Context, Service
 from ebenezer.runtime.jobs import Outcome, Permanent, Skipped, Step, Warned, job
 from ebenezer.sources.errors import SourceError, Unreadable
@@ -21,19 +24,24 @@ NO_MODEL = Skipped("No model is connected")
 SAMPLE = '{"page": "today", "net_worth": "₹12,34,568", "change": "+₹4,210", "change_percent": "+0.34%"}'
 
 
+class Desk(NamedTuple):
+    clerk: Clerk | None
+    figures: Together[Figures]
+
+
 @asynccontextmanager
-async def lifespan(context: Context) -> AsyncIterator[Clerk | None]:
+async def lifespan(context: Context) -> AsyncIterator[Desk]:
     clerk = Clerk.named_in(context.settings)
     target = f"{clerk.model.name} at {urlsplit(clerk.model.url).hostname}" if clerk else None
     await announce(context.db, "model", target)
-    yield clerk
+    yield Desk(clerk, Together(context.db, load_figures))
 
 
 @job("notes")
-async def notes(step: Step[Clerk | None]) -> Outcome:
-    if (clerk := step.resources) is None:
+async def notes(step: Step[Desk]) -> Outcome:
+    if (clerk := step.resources.clerk) is None:
         return NO_MODEL
-    figures = (await load_figures(step.db, [step.portfolio_id], step.today)).get(step.portfolio_id)
+    figures = await step.resources.figures.get(step.portfolio_id, step.today)
     if figures is None or not (figures.holdings or figures.balances):
         step.save(store.FORGET_ALL, step.portfolio_id)
         return Skipped("There is nothing in this portfolio to write about")
@@ -54,7 +62,7 @@ async def notes(step: Step[Clerk | None]) -> Outcome:
     return f"Rewritten: {' and '.join(published)}" if published else Skipped("Nothing has changed")
 
 
-async def _rewrite(step: Step[Clerk | None], clerk: Clerk, page: NotePage, facts: str) -> str | None:
+async def _rewrite(step: Step[Desk], clerk: Clerk, page: NotePage, facts: str) -> str | None:
     """Publish a new note, or say why not. The one before it stays until then."""
 
     async def record(statement: str, *values: str) -> None:
@@ -63,7 +71,7 @@ async def _rewrite(step: Step[Clerk | None], clerk: Clerk, page: NotePage, facts
         )
 
     try:
-        text = tidy((await clerk.ask(SYSTEM[page], facts, Note)).text)
+        text = await _draft(clerk, page, facts)
     except SourceError as error:
         await record(store.REFUSE, error.reason)
         if isinstance(error, Unreadable):
@@ -76,11 +84,16 @@ async def _rewrite(step: Step[Clerk | None], clerk: Clerk, page: NotePage, facts
     return fault
 
 
+async def _draft(clerk: Clerk, page: NotePage, facts: str) -> str:
+    text = (await clerk.ask(SYSTEM[page], facts, Note)).text
+    return tidy(text) if len(text) <= LONGEST_NOTE else text  # It will be refused unread.
+
+
 @job("test-model")
-async def test_model(step: Step[Clerk | None]) -> Outcome:
-    if (clerk := step.resources) is None:
+async def test_model(step: Step[Desk]) -> Outcome:
+    if (clerk := step.resources.clerk) is None:
         raise Permanent("No model is connected: set EBENEZER_AI_MODEL")
-    text = tidy((await clerk.ask(SYSTEM["today"], SAMPLE, Note)).text)
+    text = await _draft(clerk, "today", SAMPLE)
     if fault := fault_in_note(text, SAMPLE):
         return Warned(f"{clerk.model.name} answers, but its sample note would not be published: {fault}")
     return f"{clerk.model.name} answers. From made-up figures it wrote: {text}"

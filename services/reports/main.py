@@ -2,9 +2,13 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 from ebenezer.desk.connections import announce
+from ebenezer.desk.together import Together
 from ebenezer.desk.words import counted
+from ebenezer.figures.read import load_figures
+from ebenezer.ledger.results import Figures
 from ebenezer.report.load import NoPortfolio, load_report
 from ebenezer.report.render import Mail, render
 from ebenezer.runtime.context import Context, Service
@@ -23,21 +27,26 @@ _TROUBLE = {
 }
 
 
+class Desk(NamedTuple):
+    postbox: Postbox | None
+    figures: Together[Figures]
+
+
 def check(settings: Settings) -> None:
     Postbox.named_in(settings)
 
 
 @asynccontextmanager
-async def lifespan(context: Context) -> AsyncIterator[Postbox | None]:
+async def lifespan(context: Context) -> AsyncIterator[Desk]:
     postbox = Postbox.named_in(context.settings)
     target = f"{postbox.host}:{postbox.port}, from {postbox.sender.addr_spec}" if postbox else None
     await announce(context.db, "mail", target)
-    yield postbox
+    yield Desk(postbox, Together(context.db, load_figures))
 
 
 @job("report")
-async def report(step: Step[Postbox | None]) -> Outcome:
-    if (postbox := step.resources) is None:
+async def report(step: Step[Desk]) -> Outcome:
+    if (postbox := step.resources.postbox) is None:
         return Skipped(NO_SERVER)
     listed = await step.db.fetchval(store.ADDRESSES, step.portfolio_id) or ()
     addresses = {address.lower(): address for address in listed}
@@ -45,8 +54,9 @@ async def report(step: Step[Postbox | None]) -> Outcome:
         return Skipped("The portfolio has no address to send its report to")
     fates = await settled_before(step)
     if owed := [address for key, address in addresses.items() if key not in fates]:
+        figures = await step.resources.figures.get(step.portfolio_id, step.today)
         try:
-            mail = render(await load_report(step.db, step.portfolio_id, step.now, step.settings))
+            mail = render(await load_report(step.db, step.portfolio_id, step.now, step.settings, figures))
         except NoPortfolio as gone:
             return Skipped(str(gone))
         fates |= await deliver(step, postbox, mail, owed)
@@ -72,8 +82,8 @@ def _outcome(fates: Mapping[str, Fate], *, tried: bool) -> Outcome:
 
 
 @job("test-mail")
-async def test_mail(step: Step[Postbox | None]) -> Outcome:
-    if (postbox := step.resources) is None:
+async def test_mail(step: Step[Desk]) -> Outcome:
+    if (postbox := step.resources.postbox) is None:
         raise Permanent(NO_SERVER)
     address = postbox.sender.addr_spec
     async with postbox.session() as smtp:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from email.errors import MessageError
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -23,7 +24,7 @@ from ebenezer.runtime.settings import Settings
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Seven bits, so that no server has to support more.
-_POLICY = SMTP.clone(cte_type="7bit")
+_POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,8 @@ class Postbox:
         message = EmailMessage(_POLICY)
         message["From"] = self.sender
         message["To"] = ", ".join(to)
-        # The library would decode an encoded word in a portfolio's name, line breaks and all.
-        message["Subject"] = mail.subject.replace("=?", "= ?")
+        # Encoded whole: the policy's own folding garbles spaces, and decodes what a portfolio's name holds.
+        message.set_raw("Subject", Header(mail.subject, "utf-8", header_name="Subject").encode())
         message["Date"] = format_datetime(now)
         message["Message-ID"] = f"<{key}@{self.sender.domain}>"
         message["Auto-Submitted"] = "auto-generated"

@@ -103,6 +103,7 @@ services:
     environment:
       <<: *environment
       EBENEZER_COINGECKO_KEY: ${EBENEZER_COINGECKO_KEY:-}
+      EBENEZER_BACKFILL_DAYS: ${EBENEZER_BACKFILL_DAYS:-}
 
   news:
     <<: *service

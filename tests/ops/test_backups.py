@@ -41,6 +41,7 @@ async def test_a_restore_gives_the_same_books_and_mails_nothing_twice(
             "sources_url": demo.simulator.url,
             "smtp_url": demo.inbox.smtp_url,
             "mail_from": "e@example.com",
+            "backfill_days": 2,
         }
         await system.set_time("2026-08-18T07:00+05:30")
         first = await system.start(*SERVICES, **options)

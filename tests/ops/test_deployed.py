@@ -1,5 +1,6 @@
 """The services as compose and Kubernetes start them, with this machine's addresses in place of theirs."""
 
+import asyncio
 import os
 import subprocess
 from contextlib import ExitStack
@@ -58,6 +59,7 @@ async def demo(system):
     await system.set_time("2026-08-18T20:00+05:30")
     async with Demo() as simulated:
         simulated.simulator.today = date(2026, 8, 18)
+        simulated.environment["EBENEZER_BACKFILL_DAYS"] = "2"
         yield simulated
 
 
@@ -86,7 +88,7 @@ async def test_each_service_works_with_only_what_it_is_given(platform, system, d
     else:
         containers = deployments.from_kubernetes(given)
         for container in containers.values():  # What an operator adds to the ConfigMap.
-            for name in ("SOURCES_URL", "AI_URL", "AI_MODEL", "MAIL_FROM"):
+            for name in ("SOURCES_URL", "AI_URL", "AI_MODEL", "MAIL_FROM", "BACKFILL_DAYS"):
                 container.environment[f"EBENEZER_{name}"] = given[f"EBENEZER_{name}"]
     with ExitStack() as stack:
         processes = [start(container, system, stack) for container in containers.values()]
@@ -95,7 +97,7 @@ async def test_each_service_works_with_only_what_it_is_given(platform, system, d
         await run_every_schedule(system, demo)
         for process in processes:
             process.popen.terminate()
-        assert [await process.stop() for process in processes] == [0] * len(processes)
+        assert {await asyncio.to_thread(process.popen.wait, 60) for process in processes} == {0}
 
 
 @pytest.fixture
@@ -116,5 +118,5 @@ async def pooled_url(database_url, tmp_path):
 async def test_everything_works_through_a_transaction_mode_pooler(pooled_url, broker_url, demo, tmp_path):
     options = {name.removeprefix("EBENEZER_").lower(): value for name, value in demo.environment.items()}
     async with System.on(pooled_url, broker_url, tmp_path) as system:
-        await system.start(*deployments.SERVICES, **options | {"backfill_days": 31})
+        await system.start(*deployments.SERVICES, **options)
         await run_every_schedule(system, demo)

@@ -102,11 +102,13 @@ async def test_the_wheel_runs_the_demo_outside_the_checkout_and_away_from_real_d
         (tmp_path / ".env").write_text("EBENEZER_DATABASE_URL=postgresql://real:data@127.0.0.1:9/real\n")
         assert "simulated sources" in await ebenezer.up("--demo")
 
-        async def priced():
-            runs = (await ebenezer.json("runs", "prices"))["items"]
-            return runs and runs[0]["status"] != "running" and runs[0]
+        async def seeded():
+            return (await ebenezer.json("runs", "prices"))["items"]
 
-        assert (await until(priced, 240))["status"] == "succeeded"
+        await until(seeded, 120)
+        # The demo's own first run goes on to fetch a year of history, which is not waited for.
+        await ebenezer("chain", "set", "check", "prices", "snapshot", "notes")
+        await ebenezer("run", "chain:check")
         assert any(one["price"] for one in (await ebenezer.json("holdings"))["items"])
         async with httpx.AsyncClient(follow_redirects=True) as browser:
             page = await browser.get(ebenezer.link())

@@ -4,15 +4,9 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    JsonValue,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from contracts.bodies import Body
 
 # `${EBENEZER_SECRET_X}`, with or without its `$` and braces.
 SECRET = re.compile(r"\$\{(EBENEZER_SECRET_\w+)\}|\$?(EBENEZER_SECRET_\w+)", re.ASCII)
@@ -23,9 +17,16 @@ _SET_FOR_YOU = ("content-length", "transfer-encoding", "idempotency-key")
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
-class HttpCall(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return False
+    return bool(usable) and not re.search(r"[\0- ]", url)
 
+
+class HttpCall(Body):
     url: str = Field(max_length=2000)
     method: Annotated[Method, BeforeValidator(lambda m: m.upper() if isinstance(m, str) else m)] = "GET"
     headers: dict[str, str] = Field(default={}, max_length=50)
@@ -35,15 +36,9 @@ class HttpCall(BaseModel):
     @field_validator("url")
     @classmethod
     def _callable(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.username or parts.password:
+        if re.match("[^/]*//[^/?#]*@", url):
             raise ValueError("a password may not be stored in the URL; name an EBENEZER_SECRET_* in a header")
-        if (
-            parts.scheme not in ("http", "https")
-            or not parts.hostname
-            or parts.port == 0
-            or re.search(r"[\0- ]", url)
-        ):
+        if not _is_web_address(url):
             raise ValueError(f"{url!r:.80} is not a URL such as https://example.com/hook")
         return url
 

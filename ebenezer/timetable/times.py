@@ -15,6 +15,13 @@ Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 
 _ANY_WALL = datetime.fromisoformat("2000-01-01")
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 
 
 class Timetable(NamedTuple):
@@ -24,6 +31,8 @@ class Timetable(NamedTuple):
 
 
 def check_cron(expression: str) -> str:
+    """The expression to store, with a nickname spelt out."""
+    expression = _NICKNAMES.get(expression.strip().lower(), expression)
     try:
         next(CronSim(expression, _ANY_WALL))
     except (CronSimError, StopIteration, ValueError) as error:

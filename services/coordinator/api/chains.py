@@ -1,15 +1,18 @@
 """The owner's own chains, and the jobs that they can be made of."""
 
+import re
+from math import isfinite
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     Field,
     JsonValue,
-    StringConstraints,
     ValidationError,
+    WithJsonSchema,
     model_validator,
 )
 from pydantic_core import to_json
@@ -20,7 +23,7 @@ from ebenezer.runtime.cursors import timetable_of
 from ebenezer.timetable.times import DAYS, Day, Timetable, check_cron
 from services.coordinator import schedules
 from services.coordinator.api.deps import Db, only_owner
-from services.coordinator.api.fields import Body, Days, Text, TimeOfDay, Times
+from services.coordinator.api.fields import Body, Days, Text, TimeOfDay, Times, storable
 from services.coordinator.api.paging import Page, Paging, page_of
 from services.coordinator.engine.plans import known_jobs
 from services.coordinator.problems import Problem, explain
@@ -30,8 +33,9 @@ router = APIRouter(prefix="/api", tags=["chains"], dependencies=[Depends(only_ow
 
 MAX_STEPS = 50
 _MAX_WITH_BYTES = 16_000
-
-ChainName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,49}$")]
+# Far short of the depth at which a stored plan could no longer be read back.
+_MAX_WITH_DEPTH = 20
+_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,49}$"
 
 _CHAINS = """
     SELECT c.name, c.steps, s.id AS schedule, s.enabled, s.days, s.times, s.cron
@@ -44,9 +48,35 @@ _DELETE = """
 """
 
 
+def _chain_name(name: str) -> str:
+    if not re.fullmatch(_NAME, name):
+        raise ValueError(
+            f"{name!r:.80} cannot name a chain; use up to 50 letters, digits, '_', '.' and '-', "
+            "beginning with a letter or digit"
+        )
+    return name
+
+
+def _storable_json(value: Any, depth: int = 0) -> Any:
+    if depth > _MAX_WITH_DEPTH:
+        raise ValueError(f"it is nested too deep; the limit is {_MAX_WITH_DEPTH} levels")
+    match value:
+        case str():
+            storable(value)
+        case float() if not isfinite(value):
+            raise ValueError("a number may not be NaN or infinite")
+        case list() | dict():
+            for part in [*value, *value.values()] if isinstance(value, dict) else value:
+                _storable_json(part, depth + 1)
+    return value
+
+
+ChainName = Annotated[str, AfterValidator(_chain_name), WithJsonSchema({"type": "string", "pattern": _NAME})]
+
+
 class ChainStep(Body):
     job: Text
-    params: dict[str, JsonValue] = Field(default={}, alias="with")
+    params: Annotated[dict[str, JsonValue], BeforeValidator(_storable_json)] = Field(default={}, alias="with")
 
 
 class ChainDefinition(Body):
@@ -90,14 +120,11 @@ def _check(position: int, step: ChainStep, jobs: dict[str, JobSpec]) -> None:
             422, f"{where}.job: there is no job {step.job!r:.80}; known jobs: {', '.join(sorted(jobs))}"
         )
     try:
-        size = len(to_json(step.params, inf_nan_mode="strings"))
         if step.job == "http":
             HttpCall.model_validate(step.params)
     except ValidationError as error:
         raise Problem(422, f"{where}.with: {explain(error.errors())}") from None
-    except ValueError:
-        raise Problem(422, f"{where}.with: text may not hold half of a surrogate pair") from None
-    if size > _MAX_WITH_BYTES:
+    if (size := len(to_json(step.params))) > _MAX_WITH_BYTES:
         raise Problem(422, f"{where}.with: it is {size:,} bytes long, and the limit is {_MAX_WITH_BYTES:,}")
     if step.params and step.job in JOBS.keys() - {"http"}:
         raise Problem(422, f"{where}.with: the job {step.job!r} takes none")

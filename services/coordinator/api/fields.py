@@ -6,9 +6,7 @@ from typing import Annotated
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
@@ -16,18 +14,13 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from contracts.bodies import Body as Body
 from ebenezer.timetable.times import DAYS, Day
 
 _TIME_OF_DAY = r"^([01]?[0-9]|2[0-3]):([0-5][0-9])$"
 
 
-class Body(BaseModel):
-    """A misspelt field is refused, not ignored."""
-
-    model_config = ConfigDict(extra="forbid", validate_by_name=True)
-
-
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("text may not hold a NUL or half of a surrogate pair")
     return text
@@ -41,9 +34,9 @@ def _time_of_day(value: object) -> time:
     raise ValueError(f"{value!r:.80} is not a time of day; use HH:MM, from 00:00 to 23:59")
 
 
-Text = Annotated[str, AfterValidator(_storable)]
+Text = Annotated[str, AfterValidator(storable)]
 Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_storable)
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(storable)
 ]
 TimeOfDay = Annotated[
     time,

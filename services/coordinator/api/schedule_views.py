@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from asyncpg import Record
+from cronsim import CronSimError
 from pydantic import BaseModel, Field
 
 from ebenezer.runtime.cursors import stored_zone, timetable_of
@@ -76,7 +77,10 @@ async def describe(db: Queries, schedule_ids: Sequence[str], *, ahead: int = 0) 
     for row in rows:
         plan = plans[row["kind"], row["chain"]]
         enabled, next_due_at = _enabled_and_next(row)
-        next_times = preview(timetable_of(row), zone, next_due_at, ahead)
+        try:
+            next_times = preview(timetable_of(row), zone, next_due_at, ahead)
+        except CronSimError:  # Stored by hand in SQL. It must be shown, to be mended.
+            next_times = []
         described.append(
             Schedule(
                 **{

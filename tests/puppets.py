@@ -11,6 +11,8 @@ class Puppets:
     def __init__(self):
         self.started, self.ended, self.cancelled = [], [], []
         self.steps = []
+        self.overlapped = []  # Started while the same job was running for the same portfolio.
+        self._running = set()
         self._gates = {}
         self._outcomes = defaultdict(list)
 
@@ -29,6 +31,9 @@ class Puppets:
     def _play(self, name):
         async def play(step):
             key = (name, step.portfolio_id)
+            if key in self._running:
+                self.overlapped.append(key)
+            self._running.add(key)
             self.started.append(key)
             self.steps.append(step)
             try:
@@ -37,6 +42,8 @@ class Puppets:
             except asyncio.CancelledError:
                 self.cancelled.append(key)
                 raise
+            finally:
+                self._running.discard(key)
             self.ended.append(key)
             outcome = self._outcomes[key].pop(0) if self._outcomes[key] else None
             if isinstance(outcome, Exception):

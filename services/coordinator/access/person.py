@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Person:
     name: str
     portfolios: frozenset[int] | None  # None: all of them, which only the owner has.
+    member_id: int | None = None
 
     @property
     def is_owner(self) -> bool:

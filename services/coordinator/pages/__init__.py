@@ -1,0 +1,1 @@
+"""The pages. They read through the API's own functions, and their forms are sent to the API."""

@@ -1,0 +1,4 @@
+import "./chart.js";
+import "./forms.js";
+import "./importing.js";
+import "./live.js";

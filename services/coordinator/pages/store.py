@@ -1,0 +1,39 @@
+"""The few things that the pages read and the API has no route for."""
+
+# $2 is the portfolios that may be seen, or null for all.
+LAST_OR_FIRST = """
+    (SELECT id, name FROM portfolios WHERE id = $1 AND ($2::bigint[] IS NULL OR id = ANY($2)))
+    UNION ALL (SELECT id, name FROM portfolios WHERE $2 IS NULL ORDER BY id LIMIT 1)
+    UNION ALL (SELECT id, name FROM portfolios WHERE id = ANY($2) ORDER BY id LIMIT 1)
+    LIMIT 1
+"""
+
+NAMES = "SELECT id, name FROM portfolios WHERE id = ANY($1) ORDER BY id"
+
+IS_BEING_PRICED = """
+    SELECT EXISTS (SELECT FROM refreshes_owed WHERE portfolio_id = $1) OR EXISTS (
+        SELECT FROM runs WHERE schedule_id = 'import' AND status = 'running' AND $1 = ANY(portfolios)
+    )
+"""
+
+STORED_PRICES = """
+    SELECT source, min(day) AS first, max(day) AS last, count(*) AS days FROM priced_days GROUP BY source
+"""
+
+# One lane for each portfolio: those that failed, then those that warned, then the rest.
+LANES = """
+    SELECT portfolio_id FROM steps
+    WHERE run_id = $1 AND portfolio_id <> 0
+    GROUP BY portfolio_id
+    HAVING $2 = '' OR (SELECT strpos(lower(name), lower($2)) > 0 FROM portfolios WHERE id = portfolio_id)
+    ORDER BY bool_or(status IN ('failed', 'interrupted')) DESC, bool_or(warning) DESC,
+        bool_or(status = 'running') DESC, portfolio_id
+    OFFSET $3 LIMIT $4
+"""
+
+STEPS_IN_LANES = """
+    SELECT position, portfolio_id, job, status, attempts, queued_at, started_at, finished_at, message,
+        (SELECT name FROM portfolios WHERE id = s.portfolio_id) AS portfolio_name
+    FROM steps s WHERE run_id = $1 AND position = ANY($2::smallint[]) AND portfolio_id = ANY($3::bigint[])
+    ORDER BY position
+"""

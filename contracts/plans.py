@@ -31,11 +31,10 @@ class Plan(BaseModel):
         return max((at for at, step in enumerate(self.steps) if step.job.refreshes), default=-1)
 
     @cached_property
-    def last_shared_refresh(self) -> int:
-        shared = (
-            at for at, step in enumerate(self.steps) if step.job.refreshes and not step.job.per_portfolio
-        )
-        return max(shared, default=-1)
+    def last_refreshing_stage(self) -> int:
+        """The position after the last shared step that comes no later than `last_refresh`."""
+        until_fresh = enumerate(self.steps[: self.last_refresh + 1])
+        return max((at + 1 for at, step in until_fresh if not step.job.per_portfolio), default=0)
 
     @cached_property
     def has_portfolio_steps(self) -> bool:

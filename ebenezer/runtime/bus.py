@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from contracts.messages import Envelope, RunSteps
 from contracts.topology import EXCHANGE, FIXED, Queue, job_queue
 from ebenezer.runtime.database import insist
-from ebenezer.runtime.link import Link, declare
+from ebenezer.runtime.link import Link, declare, raise_if_cancelled
 from ebenezer.runtime.loops import in_background
 
 log = structlog.get_logger()
@@ -148,9 +148,7 @@ class Bus:
                 give_up = self._out.breaker()
                 result = await action(self._channel)
         except (Exception, asyncio.CancelledError) as error:
-            # A channel that closes cancels what waits on it, which is not our own cancellation.
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
+            raise_if_cancelled()
             if not self._stalled:
                 log.warning("broker.publish_failed", reason=repr(error))
             self._stalled = True

@@ -17,6 +17,15 @@ from contracts.topology import EXCHANGE, Queue
 log = structlog.get_logger()
 
 
+def raise_if_cancelled() -> None:
+    """Only our own cancellation ends a task.
+
+    A closing channel cancels whatever waits on it, and a failing connect can swallow a real cancellation.
+    """
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 async def declare(channel: AbstractChannel, queue: Queue) -> AbstractQueue:
     exchange = await channel.declare_exchange(EXCHANGE, aio_pika.ExchangeType.TOPIC, durable=True)
     own = not queue.name
@@ -35,6 +44,7 @@ class Link:
         self._name, self._set_up = name, set_up
         self.up = asyncio.Event()
         self.problem = "not connected yet"
+        self._outage_told = False
         self._broken = asyncio.Event()
 
     def breaker(self) -> Callable[..., None]:
@@ -53,25 +63,28 @@ class Link:
             self._broken = asyncio.Event()
             try:
                 await self._connect_until_broken()
-                problem = "the connection was lost"
-            except Exception as error:
-                problem = str(error) or type(error).__name__
-            if problem != self.problem:
-                log.warning("broker.away", link=self._name, reason=problem)
-            self.problem = problem
+            except (Exception, asyncio.CancelledError) as error:
+                self.problem = str(error) or type(error).__name__
+            raise_if_cancelled()
+            if not self._outage_told:
+                log.warning("broker.away", link=self._name, reason=self.problem)
+            self._outage_told = True
             await asyncio.sleep(0.5)
 
     async def _connect_until_broken(self) -> None:
         name = f"ebenezer {self._name}"
-        connection = await aio_pika.connect(self._url, timeout=5, client_properties={"connection_name": name})
+        connection = aio_pika.Connection(self._url.update_query(name=name))
         try:
+            async with asyncio.timeout(5):
+                await connection.connect()
             connection.close_callbacks.add(self.breaker())
             async with asyncio.timeout(20):
                 await self._set_up(connection)
-            self.problem = "the connection was lost"
+            if self._outage_told:
+                log.info("broker.back", link=self._name)
+            self.problem, self._outage_told = "the connection was lost", False
             self.up.set()
             await self._broken.wait()
-            log.warning("broker.connection_lost", link=self._name)
         finally:
             self.up.clear()
             with suppress(Exception):

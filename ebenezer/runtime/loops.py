@@ -18,8 +18,11 @@ async def in_background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
+        # Again if need be: a library may swallow a cancellation that meets an error of its own.
+        while pending := [task for task in tasks if not task.done()]:
+            for task in pending:
+                task.cancel()
+            await asyncio.wait(pending, timeout=2)
         await asyncio.gather(*tasks, return_exceptions=True)
 
 

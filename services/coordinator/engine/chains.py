@@ -82,4 +82,5 @@ def refreshes(plan: Plan, position: int, portfolio: int) -> int | None:
     # Two reports must never wait for each other.
     if position > plan.last_refresh or plan.steps[position].job.needs_fresh:
         return None
-    return SHARED if position <= plan.last_shared_refresh else portfolio
+    # A refresh in a later stage waits for every portfolio, so until then each step holds up all reports.
+    return portfolio if position >= plan.last_refreshing_stage else SHARED

@@ -21,10 +21,12 @@ _TO_JUDGE = """
     FROM runs r WHERE id = ANY($1)
 """
 
+# A portfolio that was deleted meanwhile counts neither way.
 _TROUBLES = """
-    SELECT s.run_id, s.position, s.portfolio_id, (SELECT name FROM portfolios WHERE id = s.portfolio_id),
-        s.status, s.message
-    FROM steps s WHERE s.run_id = ANY($1) AND (s.status IN ('failed', 'interrupted') OR s.warning)
+    SELECT s.run_id, s.position, s.portfolio_id, p.name, s.status, s.message
+    FROM steps s LEFT JOIN portfolios p ON p.id = s.portfolio_id
+    WHERE s.run_id = ANY($1) AND (s.status IN ('failed', 'interrupted') OR s.warning)
+      AND (s.portfolio_id = 0 OR p.id IS NOT NULL)
     ORDER BY s.run_id, s.position, s.portfolio_id
 """
 

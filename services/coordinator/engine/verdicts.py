@@ -48,7 +48,7 @@ def _listed(plan: Plan, troubles: Sequence[Trouble]) -> str:
 
 def _told(plan: Plan, trouble: Trouble) -> str:
     label = plan.steps[trouble.position].job.label
-    who = f" for {trouble.portfolio or trouble.portfolio_id}" if trouble.portfolio_id != SHARED else ""
+    who = f" for {trouble.portfolio}" if trouble.portfolio_id != SHARED else ""
     if trouble.status == "interrupted":
         return f"{label}{who}"
     return f"{label}{' failed' if trouble.status == 'failed' else ''}{who}: {trouble.message}"

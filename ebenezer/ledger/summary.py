@@ -17,6 +17,8 @@ from ebenezer.ledger.trades import Balance
 from ebenezer.ledger.valuation import balances_on, paise, worth
 
 MOVERS = 5
+# With more of the value at cost than this, a return would mostly measure what has no price.
+MOST_AT_COST = Decimal("0.1")
 SATURDAY = 5
 LABELS = {
     "share": "Shares and ETFs",
@@ -150,8 +152,8 @@ def figures_of(
         amount = sum((move.amount for move in moves if move), ZERO)
         change = Change(days[1], days[0], amount, percent_of(amount, net_worth - amount))
 
-    # With everything at cost, a return would only say that nothing has been priced yet.
-    flows = returns.money_in(positions) if priced_on or not value else None
+    at_cost = sum(holding.value for holding in holdings if holding.price is None)
+    flows = returns.money_in(positions) if at_cost <= value * MOST_AT_COST else None
     comparison = None
     if flows and (instead := returns.in_index(flows, index, [today])[0]) is not None:
         instead = paise(instead)

@@ -9,6 +9,7 @@ from ebenezer.figures.formats import percent, price, quantity, rupees
 from ebenezer.ledger.lots import Position
 from ebenezer.ledger.returns import Index
 from ebenezer.ledger.securities import Close, choose
+from ebenezer.ledger.summary import figures_of
 from ebenezer.ledger.trades import Balance
 from ebenezer.ledger.valuation import series
 from tests.money.books import ALWAYS, NEW, OLD, action, buy, day, figures, flags, security, sell
@@ -21,6 +22,14 @@ def test_a_holding_with_no_price_counts_at_cost():
     found = figures([buy("01-01", 10, 1400)], security({}), "08-18")
     assert (found.net_worth, found.gain, found.change, found.xirr) == (14000, 0, None, None)
     assert (found.holdings[0].price, flags(found.holdings[0])) == (None, ["no_price"])
+
+
+@pytest.mark.parametrize(("at_cost", "has_rate"), [(100, True), (101, False)])
+def test_there_is_no_return_when_much_of_the_value_has_no_price(at_cost, has_rate):
+    today = day("08-18")
+    priced = Position(security({"08-18": 900}), [buy("01-01", 1, 500)], today)
+    unpriced = Position(security({}), [buy("01-01", 1, at_cost)], today)
+    assert (figures_of([priced, unpriced], [], Index("None"), today).xirr is not None) == has_rate
 
 
 def test_an_oversold_holding_is_shown_empty_and_its_extra_proceeds_are_no_return():

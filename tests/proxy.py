@@ -62,6 +62,10 @@ class Proxy:
         self._stalling = new_too
         self._each(_Pair.hold)
 
+    def forget(self):
+        """Stall the open connections for good, as a failover or a firewall can. New ones are served."""
+        self._each(_Pair.forget)
+
     def lose_answer_to(self, marker):
         """Once: pass on the next request that holds these bytes, then reset when it is answered."""
         self.sprung.clear()
@@ -90,7 +94,7 @@ class _Pair:
         self.proxy = proxy
         self.client, self.server = _End(self), _End(self)
         self.held = proxy._stalling
-        self.doomed = False
+        self.doomed = self.forgotten = False
 
     def opened(self, end):
         if end is self.client:
@@ -126,8 +130,11 @@ class _Pair:
     def hold(self):
         self.held = True
 
+    def forget(self):
+        self.held = self.forgotten = True
+
     def release(self):
-        self.held = False
+        self.held = self.forgotten
         self._flow()
 
     def _flow(self):

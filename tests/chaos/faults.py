@@ -37,8 +37,9 @@ KINDS = {
     "restart_rabbitmq": (1, ["rabbitmq"], 0, 0),
     "wipe_rabbitmq": (1, ["rabbitmq"], 0, 0),
     "memory_alarm": (1, ["rabbitmq"], 2, 12),
-    "cut": (18, _LINKS, 0, 4),
+    "cut": (15, _LINKS, 0, 4),
     "stall": (16, _LINKS, 0.5, 16),
+    "stall_for_good": (3, _LINKS, 0, 0),
     "duplicate_messages": (8, ["messages"], 1, 2),
     "late_messages": (7, ["messages"], 0, 0),
     "unreadable_message": (5, ["messages"], 0, 0),
@@ -191,6 +192,9 @@ class Striker:
         self._proxy(target).stall()
         await asyncio.sleep(seconds)
         self._proxy(target).mend()
+
+    async def stall_for_good(self, target, _):
+        self._proxy(target).forget()
 
     async def _send(self, choose):
         """Publish what `choose` makes of the broker's copies of the latest messages."""

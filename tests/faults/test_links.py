@@ -1,13 +1,15 @@
-"""The connection to the broker, when it breaks at an awkward moment."""
+"""Connections to the broker and the database that break at an awkward moment."""
 
 import asyncio
 
 import aio_pika
 import pytest
 
+from ebenezer.runtime.jobs import job
 from ebenezer.runtime.link import Link
 from ebenezer.runtime.loops import in_background
 from tests.harness import until
+from tests.proxy import Proxy
 
 
 async def test_a_stop_that_meets_a_failing_connection_still_stops(monkeypatch):
@@ -27,7 +29,7 @@ async def test_a_stop_that_meets_a_failing_connection_still_stops(monkeypatch):
         async with in_background(Link("amqp://127.0.0.1:9", "test", None).keep_up()):
             await until(lambda: tries)
 
-    monkeypatch.setattr(aio_pika, "connect", connect)
+    monkeypatch.setattr(aio_pika.Connection, "connect", connect)
     stopping = asyncio.create_task(run_and_stop())
     await until(lambda: stopping.done() or len(tries) > 1)
     assert len(tries) == 1
@@ -47,3 +49,37 @@ async def test_a_connection_that_breaks_while_it_is_set_up_is_made_again(broker_
     assert link.up.is_set()
     keeping.cancel()
     await asyncio.wait([keeping])
+
+
+@pytest.mark.parametrize("whose", ["worker", "coordinator"])
+async def test_connections_that_fall_silent_for_good_are_replaced_and_cut_no_step(system, whose):
+    """As after a failover: the old connections neither answer nor close, and new ones work."""
+    began, silenced = asyncio.Event(), asyncio.Event()
+
+    @job("health")
+    async def check(step):
+        began.set()
+        await silenced.wait()
+        await step.db.execute("SELECT 1")
+
+    services = {"worker": check, "coordinator": "coordinator"}
+    with Proxy(system.options["database_url"]) as proxy:
+        copy = await system.start(services.pop(whose), database_url=proxy.url)
+        await system.start(*services.values())
+        run = await system.run_now("health")
+        await began.wait()
+        pools = (copy.context.db, copy.context.control)
+        await asyncio.gather(*(pool.execute("SELECT pg_sleep(0.1)") for pool in pools * 6))
+        proxy.forget()
+        silenced.set()
+        # Waiting out each connection's own time limit would take minutes.
+        assert (await asyncio.wait_for(finished_at_last(system, run), 60))["status"] == "succeeded"
+        await copy.stop()
+
+
+async def finished_at_last(system, run):
+    async def ended():
+        answer = await system.api.get(f"/api/runs/{run['id']}")
+        return answer.is_success and answer.json()["status"] != "running" and answer.json()
+
+    return await until(ended, 60)

@@ -28,7 +28,8 @@ PACKAGES = {
     "postgres": Package(partial(programs.postgres, "initdb"), "postgresql", "postgresql@17", is_server=True),
     "rabbitmq": Package(programs.rabbitmq, "rabbitmq-server", "rabbitmq", is_server=True),
     "pgbouncer": Package(partial(programs.on_path, "pgbouncer"), "pgbouncer", "pgbouncer", is_server=True),
-    "chromium": Package(partial(programs.on_path, "chromium"), "chromium", "chromium"),
+    # Playwright's driver needs libatomic, which a minimal system lacks.
+    "chromium": Package(programs.chromium, "chromium libatomic1", "google-chrome"),
     "faketime": Package(partial(programs.on_path, "faketime"), "faketime", "libfaketime"),
 }
 

@@ -58,3 +58,12 @@ def epmd() -> Path:
     if found := _installed("epmd", tuple(f"{prefix}/opt/erlang*/bin" for prefix in HOMEBREW)):
         return found[0]
     return on_path("epmd")
+
+
+def chromium() -> Path:
+    """A browser for the tests."""
+    on_a_mac = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+    for name in ("chromium", "chromium-browser", "google-chrome", on_a_mac):
+        if found := shutil.which(name):
+            return Path(found)
+    raise MissingProgram("chromium")

@@ -19,7 +19,7 @@ async def test_the_brokers_console_shows_a_runs_messages_in_order_with_their_cau
     run = await system.run("chain:morning")
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=programs.on_path("chromium"), args=QUIET)
+        browser = await playwright.chromium.launch(executable_path=programs.chromium(), args=QUIET)
         page = await browser.new_page(viewport={"width": 2100, "height": 1350})
         page.set_default_timeout(60_000)
         await page.goto(f"{servers.rabbit.console_url}/#/queues/{vhost}/ebenezer.trace")

@@ -2,6 +2,7 @@ import os
 import socket
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -57,6 +58,21 @@ def test_a_server_that_cannot_start_shows_its_log(postgres):
     with pytest.raises(LocalError, match=r'(?s)did not start.*"plenty"'):
         broken.start()
     postgres.start()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS keeps faketime out of its own programs")
+def test_faketime_moves_the_databases_clock(postgres):
+    start = "import sys, pathlib, ebenezer.local.postgres as p; p.Postgres(pathlib.Path(sys.argv[1])).start()"
+    command = [
+        programs.on_path("faketime"),
+        "2001-06-15",
+        sys.executable,
+        "-c",
+        start,
+        postgres.folder.parent,
+    ]
+    subprocess.run(command, check=True)
+    assert psql(postgres.url, "SELECT to_char(now(), 'YYYY-MM')").stdout == "2001-06\n"
 
 
 def test_the_file_of_a_killed_instance_is_not_believed(tmp_path):

@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
+from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import asyncpg
@@ -55,6 +56,17 @@ def _is_closed(connection: Connection) -> bool:
 class Database:
     def __init__(self, pool: "asyncpg.Pool[Record]", timeout_seconds: float) -> None:
         self._pool, self._timeout_seconds = pool, timeout_seconds
+        self._lent_at: dict[Connection, float] = {}
+
+    def lent_for(self, seconds: float) -> dict[int, Connection]:
+        """The connections that have been in use for longer than this, by their server process."""
+        long_ago = monotonic() - seconds
+        return {
+            c.get_server_pid(): c for c, at in self._lent_at.items() if at < long_ago and not _is_closed(c)
+        }
+
+    async def replace_idle_connections(self) -> None:
+        await self._pool.expire_connections()
 
     @classmethod
     async def open(
@@ -106,6 +118,7 @@ class Database:
             connection = await self._pool.acquire(timeout=self._timeout_seconds)
         except (*_LINK_AWAY, *_SERVER_AWAY) as error:
             raise DatabaseAway(_reason(error)) from error
+        self._lent_at[connection] = monotonic()
         try:
             yield connection
         except (TimeoutError, asyncio.CancelledError) as error:
@@ -120,6 +133,7 @@ class Database:
                 raise DatabaseAway(_reason(error)) from error
             raise
         finally:
+            del self._lent_at[connection]
             with suppress(*_LINK_AWAY, *_SERVER_AWAY):
                 await self._pool.release(connection)
 

@@ -18,9 +18,11 @@ from ebenezer.runtime.database import Database, insist
 from ebenezer.runtime.faults import CannotStart, DatabaseAway
 from ebenezer.runtime.jobs import Job, Workshop
 from ebenezer.runtime.logs import configure_logs
+from ebenezer.runtime.loops import in_background, repeat
 from ebenezer.runtime.migrate import migrate
 from ebenezer.runtime.runner import Runner
 from ebenezer.runtime.settings import Settings
+from ebenezer.runtime.silence import replace_silent
 
 log = structlog.get_logger()
 
@@ -88,6 +90,8 @@ async def running(services: Mapping[str, Service], settings: Settings) -> AsyncI
         stack.push_async_callback(db.close)
         control = await _open_database(url, 4, control=True)
         stack.push_async_callback(control.close)
+        watching = repeat("silence", lambda: replace_silent(url, db, control), 0.5)
+        await stack.enter_async_context(in_background(watching))
         await insist(lambda: migrate(db))
 
         bus = Bus(settings.broker_url.get_secret_value(), "+".join(services) if len(services) < 4 else "all")

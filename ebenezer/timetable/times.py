@@ -59,16 +59,17 @@ def _keeps_pace(timetable: Timetable) -> bool:
 
 
 def _next_at_pace(timetable: Timetable, zone: ZoneInfo, after: datetime) -> datetime | None:
-    # When clocks are about to go back, times already passed on the wall come round again.
-    day = timedelta(days=1)
-    start = min(wall_time(after, zone), wall_time(after + day, zone) - day)
-    ahead: list[datetime] = []
-    for wall in _walls_after(timetable, start):
-        instants = occurrences(wall, zone)
-        ahead += [instant for instant in instants if instant > after]
-        if instants and instants[0] > after:
-            break
-    return min(ahead, default=None)
+    def first_past(start: datetime) -> datetime | None:
+        instants = (instant for wall in _walls_after(timetable, start) for instant in occurrences(wall, zone))
+        return next((instant for instant in instants if instant > after), None)
+
+    wall = wall_time(after, zone)
+    found = first_past(wall)
+    # When clocks go back before that time, times already passed on the wall come round again.
+    back = occurrences(wall, zone)[-1] - after
+    if back and not (found and wall_time(found, zone) - wall == found - after < back):
+        return first_past(wall - back)
+    return found
 
 
 @lru_cache(maxsize=4096)  # Schedules that are due together mostly share a timetable.

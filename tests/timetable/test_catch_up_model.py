@@ -20,6 +20,7 @@ timetables = st.builds(
     st.sets(st.sampled_from([time(hour) for hour in range(0, 24, 3)]), min_size=1).map(sorted).map(tuple),
     st.none(),
 )
+outages = st.sampled_from([set(), {"clock"}, {"coordinator"}, {"clock", "coordinator"}])
 
 
 class Model:
@@ -109,13 +110,24 @@ class World(RuleBasedStateMachine):
     def create(self, timetable):
         self.edit(timetable)
 
-    @rule(slots=st.integers(1, 30), seconds=st.sampled_from([30, 60, 61, 3600]))
-    def pass_time(self, slots, seconds):
+    def leave_away(self, services):
+        # Coming back, within its minute, to a due time that meets an active run is in the table of cases.
+        if self.busy and self.now - self.slot <= MINUTE:
+            services = services | self.away
+        self.back_at |= dict.fromkeys(self.away - services, self.now)
+        self.away = services
+        self.moment()
+
+    @rule(
+        slots=st.integers(1, 30), seconds=st.sampled_from([3600, 61, 60, 30]), during=outages, after=outages
+    )
+    def pass_time(self, slots, seconds, during, after):
+        self.leave_away(during)
         for _ in range(slots):
             self.now = self.slot = self.slot + SLOT
             self.moment(new_slot=True)
         self.now += timedelta(seconds=seconds)
-        self.moment()
+        self.leave_away(after)
 
     @precondition(api_answers)
     @rule(timetable=timetables | st.none())
@@ -123,19 +135,6 @@ class World(RuleBasedStateMachine):
         self.real.edit(self, timetable)
         self.timetable = timetable
         self.model.owed = self.model.owed if timetable else None
-        self.moment()
-
-    @rule(service=st.sampled_from(["clock", "coordinator"]))
-    def go_away(self, service):
-        self.away.add(service)
-
-    # Coming back, within its minute, to a due time that meets an active run is in the table of cases.
-    @precondition(lambda self: self.away and not (self.busy and self.now - self.slot <= MINUTE))
-    @rule(data=st.data())
-    def come_back(self, data):
-        for service in data.draw(st.sets(st.sampled_from(sorted(self.away)), min_size=1)):
-            self.away.remove(service)
-            self.back_at[service] = self.now
         self.moment()
 
     @precondition(lambda self: api_answers(self) and not self.busy)
@@ -151,6 +150,16 @@ class World(RuleBasedStateMachine):
         self.busy = None
         self.moment()
 
+    @rule(slots=st.integers(1, 30), runs=st.booleans(), edits=st.lists(st.none() | timetables, max_size=2))
+    def act_while_the_clock_is_away(self, slots, runs, edits):
+        """Where most of the rules meet, which the other steps seldom line up to reach."""
+        self.pass_time(slots, 3600, {"clock"}, {"clock"})
+        if runs and not self.busy:
+            self.run_now(whole_chain=True, lasts=False)
+        for timetable in edits:
+            self.edit(timetable)
+        self.leave_away(set())
+
     @invariant()
     def the_same_runs_are_made(self):
         assert self.real.runs == self.model.runs
@@ -162,4 +171,4 @@ class World(RuleBasedStateMachine):
 
 
 TestCatchUpRules = World.TestCase
-TestCatchUpRules.settings = settings(max_examples=80, stateful_step_count=40)
+TestCatchUpRules.settings = settings(max_examples=150, stateful_step_count=25)

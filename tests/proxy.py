@@ -10,8 +10,6 @@ import struct
 import threading
 from urllib.parse import urlsplit
 
-from ebenezer.local.server import free_port
-
 LOOPBACK = "127.0.0.1"
 
 
@@ -22,7 +20,8 @@ class Proxy:
         target = urlsplit(url)
         assert target.hostname == LOOPBACK, "the proxy only serves this machine"
         self._target_port = target.port
-        self.port = free_port()
+        self._listener = socket.create_server((LOOPBACK, 0))
+        self.port = self._listener.getsockname()[1]
         self.url = url.replace(f"{LOOPBACK}:{target.port}", f"{LOOPBACK}:{self.port}", 1)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -33,7 +32,7 @@ class Proxy:
 
     def __enter__(self):
         self._thread.start()
-        listening = self._loop.create_server(lambda: _Pair(self).client, LOOPBACK, self.port)
+        listening = self._loop.create_server(lambda: _Pair(self).client, sock=self._listener)
         self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
         return self
 

@@ -23,7 +23,7 @@ _FOUND = {
         WHERE phase = 'active' AND status = 'running' AND became = 'running' ORDER BY job = 'http', seq DESC
     """,
 }
-_MEMBERS = [*members_of([*SERVICES, "coordinator"]), *["leader"] * 3, *["busiest"] * 6]
+_MEMBERS = [*members_of([*SERVICES, "coordinator"]), *["leader"] * 4, *["busiest"] * 12]
 _LINKS = [f"{member}.{link}" for member in _MEMBERS for link in ("database", "broker")]
 
 # By kind: how many in a deck, the targets, and the least and most seconds. Freezes and stalls

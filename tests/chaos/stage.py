@@ -1,11 +1,12 @@
 """A whole deployment of one's own: two servers, the outside world, and two processes of each service."""
 
 import asyncio
+import socket
+import sys
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import date
 from pathlib import Path
 
-from ebenezer.local.server import free_port
 from tests.chaos.outside import Hooks, MailServer, Sources
 from tests.harness import System, until
 from tests.proxy import Proxy
@@ -22,6 +23,17 @@ def members_of(services):
     return [f"{service}_{copy}" for service in services for copy in (1, 2)]
 
 
+def _reserved_address(stack):
+    """A port that nobody else is given while its process is starting, or dead."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    address = f"127.0.0.1:{holder.getsockname()[1]}"
+    if sys.platform != "linux":  # Elsewhere a held port cannot be listened on.
+        holder.close()
+    return address
+
+
 class Member:
     """One copy of a service, with a database role and two proxies of its own."""
 
@@ -31,7 +43,7 @@ class Member:
         servers = stage.servers
         self.database = stack.enter_context(Proxy(servers.postgres.url.replace("ebenezer", name, 1)))
         self.broker = stack.enter_context(Proxy(servers.rabbit.url))
-        self.addr = f"127.0.0.1:{free_port()}"
+        self.addr, self._ops_addr = _reserved_address(stack), _reserved_address(stack)
         self._options = options | {
             "database_url": self.database.url,
             "broker_url": self.broker.url,
@@ -41,10 +53,11 @@ class Member:
         self.logs = []
 
     async def launch(self):
-        self.process = await self._system.spawn(
-            self.service, wait=False, env={"PYTHONPATH": str(ROOT)}, **self._options
-        )
-        self.logs.append(self.process.log)
+        env = {"PYTHONPATH": str(ROOT), "EBENEZER_OPS_ADDR": self._ops_addr}
+        self.process = process = await self._system.spawn(self.service, wait=False, env=env, **self._options)
+        process.ops_url = f"http://{self._ops_addr}"
+        process.log = process.log.rename(process.log.with_name(f"{self.name}.{len(self.logs) + 1}.log"))
+        self.logs.append(process.log)
 
     @property
     def alive(self):

@@ -142,7 +142,7 @@ class Trial:
             "due times": len(evidence.dues),
             "runs": len(evidence.runs),
             "runs stopped": runs["stopped"],
-            "runs cut": runs["interrupted"],
+            "steps cut": sum(step.status == "interrupted" for step in evidence.steps),
             "attempts": len(evidence.claims()),
             "webhook calls": len(evidence.calls),
             "mails": len(evidence.mails),

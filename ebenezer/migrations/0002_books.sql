@@ -33,7 +33,7 @@ CREATE TABLE trades (
     karat        numeric,
     coin_id      text,
     opening      boolean NOT NULL DEFAULT false,
-    ref          text, -- 't' and the broker's trade id, or 'o' and its order id.
+    ref          text, -- 't' and the broker's trade id, 'o' and its order id, or 'l' and a sold lot's dates.
     by_hand      boolean NOT NULL DEFAULT false
 );
 CREATE INDEX trades_in_order ON trades (portfolio_id, day, seq, id);

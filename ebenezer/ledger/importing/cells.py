@@ -1,7 +1,7 @@
 """The values in a row's cells, read the way its table writes them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
 from functools import cache, partial
@@ -13,12 +13,13 @@ from ebenezer.ledger.importing.instruments import Instrument, LeftOut, Naming, i
 from ebenezer.ledger.importing.outcome import Answers, BadValue, tidy
 from ebenezer.ledger.importing.tables import Table
 from ebenezer.ledger.importing.values import BLANKS, Moment
+from ebenezer.ledger.importing.vocabulary import DATES, MONEY
 
 ZERO = Decimal(0)
 _PAISA = Decimal("0.01")
-_MONEY = ("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
-_FIGURES = (*words.QUANTITIES, *_MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
-DATES = ("date", "buy_date", "sell_date")
+_FIGURES = (*words.QUANTITIES, *MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
+_DR_CR = re.compile(r" ?[DC]r\.?$", re.I)
+_OUT_OF = re.compile(r"(\d+) ?/ ?\d+")
 
 
 class CellReader:
@@ -38,7 +39,7 @@ class CellReader:
             table.cells("time"),
             table.title,
             today,
-            day_first=any(layout <= known for layout in words.DAY_FIRST),
+            day_first=table.day_first or any(layout <= known for layout in words.DAY_FIRST),
             answers=answers,
         )
         utc = "date" in self.at and "utc" in table.labels[self.at["date"]].lower()
@@ -47,8 +48,12 @@ class CellReader:
         self.second = cache(values.second_of_day)
         self.instrument = self._identifier()
         self.charges = table.roles.get("all_charges") or table.roles.get("charge", [])
-        self.filled = table.word("quantity") in words.FILLED
-        labels = " ".join(table.labels[self.at[role]] for role in _MONEY if role in self.at)
+        # An order book may write "15/40" for what was filled of what was ordered.
+        self.out_of = table.has("status") and any(map(_OUT_OF.fullmatch, table.cells("quantity")))
+        self.filled = self.out_of or table.word("quantity") in words.FILLED
+        # "Cr" with no "Dr" anywhere may be crores.
+        self.dr_cr = any(cell.rstrip(".")[-2:].lower() == "dr" for cell in table.cells("amount", "net"))
+        labels = " ".join(table.labels[self.at[role]] for role in MONEY if role in self.at)
         self.foreign = words.FOREIGN_MONEY.search(labels)
 
     def _identifier(self) -> Callable[[list[str]], Instrument]:
@@ -75,9 +80,22 @@ class CellReader:
         try:
             return values.number(cell, self.mark, role)
         except BadValue:
-            if role in _MONEY and (money := words.FOREIGN_MONEY.search(cell)):
+            if role == "quantity" and self.out_of and (part := _OUT_OF.fullmatch(cell)):
+                return values.number(part[1], self.mark, role)
+            if role in ("amount", "net") and self.dr_cr:
+                return values.number(_DR_CR.sub("", cell), self.mark, role)
+            if role in MONEY and (money := words.FOREIGN_MONEY.search(cell)):
                 raise LeftOut(f"priced in {money[0]}") from None
             raise
+
+    def _sum(self, cells: list[str], indexes: Iterable[int], what: str) -> Decimal:
+        return sum((abs(values.number(cells[index], self.mark, what) or ZERO) for index in indexes), ZERO)
+
+    def _unfilled(self, cells: list[str]) -> Decimal:
+        """What is to be taken off the quantity ordered."""
+        if self.filled or "unfilled" not in self.at:
+            return ZERO
+        return self._sum(cells, self.table.roles["unfilled"], "pending quantity")
 
     def _when(self, cells: list[str], side: str) -> Moment:
         if self.table.shape in ("holdings", "totals"):
@@ -108,7 +126,7 @@ class CellReader:
             return units * price
         if total is not None:
             return max(abs(total) + (charges if side == "sell" else -charges), ZERO)
-        if action in ("buy", "sell") and self.table.shape == "trades" and self.table.has(*_MONEY):
+        if action in ("buy", "sell") and self.table.shape == "trades" and self.table.has(*MONEY):
             raise BadValue("the price is missing")
         return None
 
@@ -117,6 +135,6 @@ class CellReader:
             ref = self._cell(cells, role).lstrip("0")
             if ref.isdigit():  # A spreadsheet drops leading zeros, and keeps only 15 digits.
                 return prefix + ref[:15] + "~" * (len(ref) > 15)
-            if ref not in BLANKS and not re.fullmatch(r"[\d., ]+([eE]\+?\d+)?", ref[:80]):
+            if re.search(r"\d", ref) and not re.fullmatch(r"[\d., ]+([eE]\+?\d+)?", ref[:80]):
                 return prefix + tidy(ref, 60).lower()
         return ""

@@ -3,11 +3,11 @@
 import csv
 import io
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import groupby
 
-from ebenezer.ledger.importing.outcome import MAX_ROWS
+from ebenezer.ledger.importing.outcome import MAX_BYTES, MAX_ROWS
 from ebenezer.ledger.importing.rows import Entry
 from ebenezer.ledger.importing.vocabulary import ISIN
 from ebenezer.ledger.trades import Balance
@@ -19,25 +19,47 @@ _TRADES = (
 
 
 def export(entries: Sequence[Entry], balances: Sequence[Balance]) -> bytes:
-    """`entries` are oldest first. Books too large for one import get a file a year."""
-    by_year = len(entries) + len(balances) > MAX_ROWS
+    """`entries` are oldest first. Books too large for one import get several files that each fit."""
+    packed = (
+        _zip({"trades.csv": as_csv(map(_row, entries))}, balances)
+        if len(entries) + len(balances) <= MAX_ROWS
+        else None
+    )
+    if packed and len(packed) <= MAX_BYTES:
+        return packed
+    return _zip({f"trades-{number}.csv": part for number, part in enumerate(_parts(entries), 1)}, balances)
+
+
+def _parts(entries: Sequence[Entry]) -> Iterator[bytes]:
+    """A day stays whole: of two like trades in two files, the second would be taken for a duplicate."""
+    part, rows = bytearray(), 0
+    for _, of_day in groupby(entries, lambda entry: entry.trade.day):
+        lines = list(map(_row, of_day))
+        text = as_csv(lines)
+        if rows and (rows + len(lines) > MAX_ROWS or len(part) + len(text) > MAX_BYTES - 1000):
+            yield bytes(part)
+            part, rows = bytearray(), 0
+        part += text
+        rows += len(lines)
+    yield bytes(part)
+
+
+def _zip(trades: dict[str, bytes], balances: Sequence[Balance]) -> bytes:
+    files = {name: (_TRADES, rows) for name, rows in trades.items()}
+    rows = ((_text(account), day, _figure(amount)) for account, day, amount in balances)
+    files["balances.csv"] = ("account,date,balance", as_csv(rows))
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
-        for year, part in groupby(entries, lambda entry: f"-{entry.trade.day.year}" if by_year else ""):
-            archive.writestr(f"trades{year}.csv", _csv(_TRADES, map(_row, part)))
-        if not entries:
-            archive.writestr("trades.csv", _csv(_TRADES, ()))
-        rows = ((_text(account), day, _figure(amount)) for account, day, amount in balances)
-        archive.writestr("balances.csv", _csv("account,date,balance", rows))
+        for name, (header, body) in files.items():
+            # Without the byte order mark, Excel shows ₹ as three letters.
+            archive.writestr(name, f"{header}\r\n".encode("utf-8-sig") + body)
     return packed.getvalue()
 
 
-def _csv(header: str, rows: Iterable[Iterable[object]]) -> bytes:
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(header.split(","))
-    writer.writerows(rows)
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel shows ₹ as three letters.
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
 
 
 def _row(entry: Entry) -> Iterable[object]:

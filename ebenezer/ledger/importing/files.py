@@ -16,6 +16,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from ebenezer.ledger.importing import outcome as limits
+from ebenezer.ledger.importing import spans
 from ebenezer.ledger.importing.outcome import Refused, Remark, TooLarge, faulty, tidy
 from ebenezer.ledger.importing.vocabulary import header
 
@@ -23,6 +24,7 @@ Row = tuple[int, list[str]]  # Numbered as the user's own program shows it.
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ROOM_FOR_TITLES = 100
+_HOME_MADE_BYTES = 500_000  # Finding merged cells takes a second reading of the sheet.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
@@ -58,7 +60,9 @@ def check_size(size: int) -> None:
 
 
 def too_many_rows() -> TooLarge:
-    return TooLarge(f"The file has over {limits.MAX_ROWS:,} rows. Download shorter periods and import each.")
+    return TooLarge(
+        f"The file has over {limits.MAX_ROWS:,} rows. Import shorter periods, or a zip file by file."
+    )
 
 
 def sheets(data: bytes) -> list[Sheet]:
@@ -86,6 +90,8 @@ class _Opener:
             return [Sheet(file, "", unreadable="it is empty, or is not CSV, Excel, JSON or a zip of those")]
         if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
             return self._json(text, file)
+        if "<Worksheet" in text and "office:spreadsheet" in text[:2000]:
+            return [Sheet(file, "", unreadable="it is Excel 2003 XML; open it and save it as CSV or .xlsx")]
         if re.match(r"\s{,200}<", text) and re.search(r"<table", text, re.I):
             return [self._html(text, file)]
         return [self._csv(text, file)]
@@ -109,7 +115,7 @@ class _Opener:
                 most = f"{limits.MAX_UNPACKED_BYTES >> 20} MB or {limits.MAX_PARTS} files"
                 raise TooLarge(f"The file unpacks to more than {most}.")
             if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-                yield from self._workbook(data, file)
+                yield from self._workbook(data, file, opendocument="content.xml" in archive.namelist())
             elif file:
                 yield Sheet(file, "", unreadable="a zip inside a zip is not opened")
             else:
@@ -121,13 +127,14 @@ class _Opener:
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
             raise Refused(f"{tidy(file) or 'The file'} is damaged, cut short or has a password.") from None
 
-    def _workbook(self, data: bytes, file: str) -> Iterator[Sheet]:
+    def _workbook(self, data: bytes, file: str, *, opendocument: bool = False) -> Iterator[Sheet]:
         from python_calamine import CalamineError, CalamineWorkbook
 
         try:
             book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            merged = len(data) < _HOME_MADE_BYTES and not opendocument
             for name in book.sheet_names[: limits.MAX_PARTS]:
-                grid = book.get_sheet_by_name(name, load_merged_cells=False)
+                grid = book.get_sheet_by_name(name, load_merged_cells=merged)
                 if grid.start is None:
                     continue
                 if grid.height > 2 * limits.MAX_ROWS:
@@ -135,7 +142,9 @@ class _Opener:
                 if grid.width > limits.MAX_COLUMNS:
                     raise TooLarge(f"A sheet has more than {limits.MAX_COLUMNS} columns.")
                 cells = ([_cell(cell) for cell in row] for row in grid.iter_rows(preserve_errors=True))
-                yield Sheet(file, name if len(book.sheet_names) > 1 else "", self._take(enumerate(cells, 1)))
+                rows = self._take(enumerate(cells, 1))
+                spans.fill_down(dict(rows), grid.merged_cell_ranges if merged else (), grid.start[1])
+                yield Sheet(file, name if len(book.sheet_names) > 1 else "", rows)
         except CalamineError:
             raise Refused(
                 f"{tidy(file) or 'The workbook'} is damaged, cut short or has a password."
@@ -149,11 +158,7 @@ class _Opener:
             raise too_many_rows()
         if len(re.findall(r"<table", text, re.I)) > limits.MAX_PARTS:
             raise TooLarge(f"The file has more than {limits.MAX_PARTS} tables.")
-        rows = (
-            [cell.text(separator=" ").strip() for cell in row.iter() if not cell.css_first("table")]
-            for row in LexborHTMLParser(text).css("tr")
-        )
-        return Sheet(file, "", self._take(enumerate(rows, 1)))
+        return Sheet(file, "", self._take(enumerate(spans.spread(LexborHTMLParser(text).css("tr")), 1)))
 
     def _csv(self, text: str, file: str) -> Sheet:
         top = text[:20_000].splitlines()[:100]

@@ -12,6 +12,7 @@ from ebenezer.ledger.trades import Kind
 
 TICKER = re.compile(r"[A-Z0-9][A-Z0-9&*._-]{0,24}")
 _DECORATION = re.compile(r"^(NSE|BSE|BOM)(_EQ)?[:|] ?|(\.(NS|BO|NSE|BSE)|[- ]EQ|-(BE|BZ|SM|ST|E))$")
+_BSE_GROUP = re.compile(r"(?<=^BSE:)(.+)-(A|B|T|X|XT|Z|M|MT)$")
 _FINENESS = {"999": "24", "9999": "24", "995": "24", "916": "22", "750": "18", "585": "14"}
 _CURRENCIES = {"USD", "EUR", "GBP", "JPY"}
 
@@ -55,13 +56,20 @@ def folio_of(cell: str) -> str | None:
 
 def identify(cells: Naming) -> Instrument:
     cells = Naming(*map(tidy, cells))
-    isin, symbol = cells.isin.upper(), _DECORATION.sub("", cells.symbol.upper().rstrip("."))
+    isin, symbol = (
+        cells.isin.upper(),
+        _DECORATION.sub("", _BSE_GROUP.sub(r"\1", cells.symbol.upper().rstrip("."))),
+    )
     _check_market(cells, isin)
     kind = words.KINDS.get(cells.kind.lower())
     if cells.kind and not kind:
         raise BadValue(f"the kind {quoted(cells.kind)} is not share, fund, bond, coin, gold or silver")
+    called = symbol or (cells.name or cells.plain_name).upper()
+    kind = kind or (None if isin or cells.code or cells.scheme else _evident_kind(cells, called))
+    if kind in ("gold", "silver") and re.search(r"ETF|BEES|^SGB", called):  # Units, not grams.
+        kind = "bond" if called.startswith("SGB") else "share"
     if not isin and (cells.metal or kind in ("gold", "silver")):
-        return _bullion(cells, cells.metal or f"{kind} {symbol}")
+        return _bullion(cells, cells.metal or f"{kind} {called}")
     pair = words.COIN_PAIR.fullmatch(cells.coin.upper() or symbol)
     if kind == "coin" or (
         not kind and not isin and (cells.coin or pair or words.COIN_MARKET.search(cells.market))
@@ -81,6 +89,19 @@ def identify(cells: Naming) -> Instrument:
         raise BadValue("there is no ISIN, symbol or name")
     kind = kind or _kind(cells, isin, ticker, name)
     return Instrument(cast(Kind, kind), isin or code or ticker or name.upper(), ticker or None, name or None)
+
+
+def _evident_kind(cells: Naming, called: str) -> str | None:
+    """A coin or a metal, in a file with no column for the kind."""
+    if re.search(r"\b[NB]SE\b", cells.market.upper()) or re.search(r"ETF|BEES|FUND|BOND|SGB", called):
+        return None
+    if called in words.COINS:
+        return "coin"
+    # SILVER by itself is an ETF's ticker.
+    metal = re.search(r"\b(GOLD|SILVER)\b", called)
+    if metal and (cells.karat or words.BULLION.fullmatch(called)):
+        return metal[1].lower()
+    return next((part for part in cells.market.lower().split("|") if part in ("gold", "silver")), None)
 
 
 def _is_derivative(cells: Naming, isin: str) -> bool:
@@ -137,6 +158,7 @@ def _coin(cells: Naming, pair: re.Match[str] | None) -> Instrument:
     if not TICKER.fullmatch(ticker):
         raise BadValue(f"{quoted(ticker)} is not a coin's ticker, such as BTC")
     coin_id = cells.coin_id or (ticker if "coingecko" in cells.market.lower() else "")
+    ticker = words.COINS.get(ticker, ticker)
     return Instrument("coin", ticker, ticker, coin_id=coin_id.lower() or None)
 
 
@@ -145,7 +167,8 @@ def _bullion(cells: Naming, metal: str) -> Instrument:
         return Instrument("silver", "SILVER")
     if "gold" not in metal.lower():
         raise LeftOut(f"{quoted(metal)} is neither gold nor silver")
-    written = cells.karat or next(iter(re.findall(r"\d[\d.]*", metal)), "24")
+    # In "Gold coin 10 g", the figure is no karat.
+    written = cells.karat or next(iter(re.findall(r"\d[\d.]*+(?! ?g(?!old))", metal, re.I)), "24")
     found = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]{1,4})?) ?(k|kt|ct|[kc]arats?)?", written, re.I)
     karat = Decimal(_FINENESS.get(found[1], found[1])) if found else 0
     if not 0 < karat <= 24:

@@ -65,16 +65,21 @@ class Books:
         return left
 
     def _not_summed(self, fresh: list[Entry], free: set[int]) -> list[Entry]:
-        """One report lists an order's fills, and another the order."""
+        """One report lists an order's fills, another the order, and a third the lots that it was sold in."""
         days = {entry.trade.day for entry in fresh}
         held = _grouped(self.entries, (n for n in free if self.entries[n].trade.day in days))
-        repeated: set[int] = set()
+        left = dict(enumerate(fresh))
         for name, ours in _grouped(fresh, range(len(fresh)) if held else ()).items():
-            theirs = held.get(name, [])
-            if _sum_alike([fresh[n] for n in ours], [self.entries[n] for n in theirs]):
-                repeated.update(ours)
+            new, theirs = [fresh[n] for n in ours], held.get(name, [])
+            if any(map(_is_lot, new)):  # Lots that did not pair are other parts of the trade.
+                theirs = [n for n in theirs if not _is_lot(self.entries[n])]
+            rest = _beyond(new, [self.entries[n] for n in theirs])
+            if rest is not None:
                 free.difference_update(theirs)
-        return [entry for n, entry in enumerate(fresh) if n not in repeated]
+                for n in ours:
+                    del left[n]
+                left.update(zip(ours, rest, strict=False))
+        return [left[n] for n in sorted(left)]
 
     def _not_covered(self, fresh: list[Entry], answers: Answers) -> list[Entry]:
         """A statement's units stand for every trade up to its day, so the two must not both count."""
@@ -164,15 +169,29 @@ def _grouped(entries: list[Entry], positions: Iterable[int]) -> dict[Hashable, l
     return found
 
 
-def _sum_alike(ours: list[Entry], theirs: list[Entry]) -> bool:
-    if not theirs or len(ours) == len(theirs):
-        return False
-    if {entry.ref[:1] for entry in ours} & {entry.ref[:1] for entry in theirs} - {""}:
-        return False
-    units = sum(entry.trade.quantity for entry in ours)
-    if units != sum(entry.trade.quantity for entry in theirs):
-        return False
-    return abs(_paid(ours) - _paid(theirs)) <= min(units * _PAISA, _paid(ours) / 100)
+def _is_lot(entry: Entry) -> bool:
+    return entry.ref[:1] == "l"
+
+
+def _beyond(ours: list[Entry], theirs: list[Entry]) -> list[Entry] | None:
+    """What one day's trades add to the books' of that day, if both tell of the same trades. Else None."""
+    if not theirs or {entry.ref[:1] for entry in ours} & {entry.ref[:1] for entry in theirs} - {""}:
+        return None
+    units, held = (sum(entry.trade.quantity for entry in side) for side in (ours, theirs))
+    price = _paid(ours) / units
+    gap = abs(price - _paid(theirs) / held)
+    if not any(map(_is_lot, ours + theirs)):
+        return [] if units == held and len(ours) != len(theirs) and gap <= min(_PAISA, price / 100) else None
+    if gap > price / 100:
+        return None
+    if units <= held:
+        return [] if units == held or any(map(_is_lot, ours)) else None
+    charges = sum(e.trade.charges for e in ours) - sum(e.trade.charges for e in theirs)
+    amount = _paid(ours) - _paid(theirs)
+    rest = ours[0].trade._replace(
+        quantity=Decimal(units - held), amount=max(amount, Decimal(0)), charges=Decimal(max(charges, 0))
+    )
+    return [ours[0]._replace(trade=rest, ref="")]
 
 
 def _paid(entries: list[Entry]) -> Decimal:

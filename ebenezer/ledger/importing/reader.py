@@ -1,12 +1,14 @@
 """A whole upload, as entries and balances; or the reasons why not."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from itertools import chain, groupby
 
-from ebenezer.ledger.importing import columns, files, statements, tables
+from ebenezer.ledger.importing import columns, files, statements, tables, values
 from ebenezer.ledger.importing.files import Sheet
+from ebenezer.ledger.importing.instruments import LeftOut
 from ebenezer.ledger.importing.outcome import (
     MAX_ROWS,
     Answers,
@@ -20,6 +22,7 @@ from ebenezer.ledger.importing.outcome import (
 )
 from ebenezer.ledger.importing.rows import Entry, Findings, RowReader
 from ebenezer.ledger.importing.tables import Table
+from ebenezer.ledger.importing.vocabulary import DATES
 from ebenezer.ledger.trades import Balance
 
 _NO_TABLE = (
@@ -48,7 +51,13 @@ def read(data: bytes, *, today: date, answers: Answers) -> Reading:
         raise files.too_many_rows()
     batches: list[list[Entry]] = []
     for _, of_file in groupby(chosen, lambda table: table.sheet.file):
-        parts = _without_repeats([_entries(table, today, answers, found) for table in of_file], found)
+        wanted = [table for table in of_file if _assigned(table, answers, found)]
+        if len(wanted) > 1:
+            shown = values.shown_orders(cell for table in wanted for cell in table.cells(*DATES))
+            for table in wanted:
+                table.day_first = set(shown) == {"dmy"}
+        parts = [_entries(table, today, answers, found) for table in wanted]
+        parts = _without_summaries(_without_repeats(parts, found), found)
         for _, together in groupby(parts, _batch):
             batch = sorted(chain.from_iterable(together), key=lambda entry: entry.trade.day)
             if not found.problems:
@@ -72,7 +81,7 @@ def _tables(sheets: list[Sheet], found: Findings) -> list[Table]:
         if not here and (sheet.rows or sheet.unreadable) and not sheet.is_json:
             found.left_out.append(Remark(sheet.label, sheet.unreadable or "no table of trades or holdings"))
     for number, table in enumerate(known, 1):
-        table.number = number
+        table.number, table.alone = number, len(known) == 1
     if known:
         return known
     unreadable = [Remark(sheet.label, sheet.unreadable) for sheet in sheets if sheet.unreadable]
@@ -93,29 +102,47 @@ def _one_portfolio(found: list[Table], answers: Answers) -> list[Table]:
     return [table for table, folder in zip(found, folders, strict=True) if chosen in (folder, "*")]
 
 
-def _entries(table: Table, today: date, answers: Answers, found: Findings) -> list[Entry]:
+def _assigned(table: Table, answers: Answers, found: Findings) -> bool:
     if not table.rows:
-        return []
-    if table.derivatives:
+        return False
+    if table.section == "derivatives":
         found.left_out += [
             Remark(table.sheet.where(number), "a future or an option") for number, _ in table.rows
         ]
-        return []
-    columns.assign(table, answers)
-    if table.shape == "skip":
-        found.left_out.append(Remark(table.sheet.label, "a table with no dates"))
-        return []
+        return False
+    try:
+        columns.assign(table, answers)
+    except LeftOut as reason:
+        found.left_out.append(Remark(table.sheet.label, str(reason)))
+        return False
+    return True
+
+
+def _entries(table: Table, today: date, answers: Answers, found: Findings) -> list[Entry]:
     entries = RowReader(table, today, answers, found).read()
     days = [entry.trade.day for entry in entries]
+    if table.shape == "holdings" and len(
+        {(e.trade.instrument, e.trade.folio, e.trade.day) for e in entries}
+    ) > len({(e.trade.instrument, e.trade.folio) for e in entries}):
+        latest = max(days)  # The same holdings on several days.
+        found.left_out += [
+            Remark(e.where, f"the file also states {latest}") for e in entries if e.trade.day < latest
+        ]
+        return [entry for entry in entries if entry.trade.day == latest]
     if days and days[0] > days[-1] and days == sorted(days, reverse=True):
         entries.reverse()
     return entries
 
 
 def _batch(part: list[Entry]) -> object:
-    """A sheet may overlap another, and holdings the trades beside them. A JSON file's lists are one whole."""
+    """A sheet may overlap another, and holdings the trades beside them.
+
+    A JSON file's lists are one whole, and so are lots, whether sold or held.
+    """
     table = part[0].table
-    return table and (table.shape == "holdings", "" if table.sheet.is_json else table.sheet.name)
+    if not table or table.sheet.is_json or table.has("buy_date"):
+        return table and table.shape == "holdings"
+    return table.shape == "holdings", table.sheet.name
 
 
 def _without_repeats(parts: list[list[Entry]], found: Findings) -> list[list[Entry]]:
@@ -138,3 +165,19 @@ def _without_repeats(parts: list[list[Entry]], found: Findings) -> list[list[Ent
             table = parts[index][0].table
             found.left_out.append(Remark(table.sheet.label if table else "", "it repeats the other sheets"))
     return [part for index, part in enumerate(parts) if index not in repeats]
+
+
+def _without_summaries(parts: list[list[Entry]], found: Findings) -> list[list[Entry]]:
+    """Drops a table of holdings that are just what the file's trades add up to."""
+    holdings = {
+        index: table
+        for index, part in enumerate(parts)
+        if (table := part[0].table) and table.shape == "holdings"
+    }
+    net: defaultdict[str, Decimal] = defaultdict(Decimal)
+    for index, part in enumerate(parts if holdings else ()):
+        for entry in () if index in holdings else part:
+            net[entry.trade.instrument] += statements.signed(entry.trade)
+    summaries = [n for n in holdings if all(net[e.trade.instrument] == e.trade.quantity for e in parts[n])]
+    found.left_out += [Remark(holdings[n].sheet.label, "it sums up the file's trades") for n in summaries]
+    return [part for index, part in enumerate(parts) if index not in summaries]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ebenezer.ledger.importing import values
 from ebenezer.ledger.importing import vocabulary as words
-from ebenezer.ledger.importing.cells import DATES, ZERO, CellReader
+from ebenezer.ledger.importing.cells import ZERO, CellReader
 from ebenezer.ledger.importing.instruments import Instrument, LeftOut, folio_of
 from ebenezer.ledger.importing.outcome import (
     MAX_PROBLEMS,
@@ -34,7 +34,7 @@ _SPLIT_NUMBER = re.compile(r"\0\d{1,3}\0\d{3}(\.\d+)?\0")
 class Entry(NamedTuple):
     trade: Trade
     second: int = 0
-    ref: str = ""  # "t" and the broker's trade id, or "o" and its order id.
+    ref: str = ""  # "t" and the broker's trade id, "o" and its order id, or "l" and a sold lot's dates.
     table: Table | None = None
     row: int = 0
     # "trade"; or a line of a fund statement, which `statements` settles: "reversal", "stamp" or "close".
@@ -80,24 +80,33 @@ class RowReader(CellReader):
         return entries
 
     def _is_aside(self, cells: list[str]) -> bool:
-        """Notices, headings and totals, which have no date and no ISIN."""
-        dates = (cells[self.at.get(role, -1)] for role in DATES)
-        if any(values.LIKE_A_DATE.match(cell) and len(cell) < 40 and "otal" not in cell for cell in dates):
+        """Notices and headings, which have no date and no ISIN. Totals are listed as left out."""
+        dates = [cells[self.at.get(role, -1)] for role in words.DATES]
+        dated = any(
+            values.LIKE_A_DATE.match(cell) and len(cell) < 40 and "otal" not in cell for cell in dates
+        )
+        sided = words.action(self._cell(cells, "side"))
+        if dated and sided:  # TOTAL is a ticker too.
             return False
         filled = [cell for cell in cells if cell not in BLANKS]
-        if any(re.search(r"\bIN[EF\d][A-Z\d]{8}\d\b", cell) for cell in filled):
-            return False
-        if words.action(self._cell(cells, "side")):
-            return False
-        if any(words.TOTAL.fullmatch(cell[:100]) for cell in filled[:2]) and (
-            self.table.shape != "holdings" or not self._cell(cells, "price") or len(filled[0].split()) < 2
-        ):
+        has_isin = any(words.ISIN_IN_TEXT.search(cell) for cell in filled)
+        names = () if has_isin else (*filled[:2], *(self._cell(cells, role) for role in words.NAMING))
+        if any(cell and words.TOTAL.fullmatch(cell[:100]) for cell in (*dates, *names)):
             raise LeftOut("a total")
+        if dated or sided or has_isin or self.table.shape == "totals":
+            return False
         if len(filled) < 2:
             return not filled or not re.search(r"\d[,;\t|]\d.*[,;\t|]\d", filled[0][:300])
         counted = any(re.search(r"\d", self._cell(cells, role)) for role in (*words.QUANTITIES, "balance"))
-        if not counted and len(filled) <= max(2, self.width // 3) and self.table.shape != "totals":
+        prose = not any(re.match(r"\W*(Rs\W*)?[\d,.]+\W*$", cell[:60]) for cell in filled)
+        if not counted and (prose or len(filled) <= max(2, self.width // 3)):
             raise LeftOut("not a row of the table")
+        said = {role for role in self.at if self._cell(cells, role) not in BLANKS}
+        if said.isdisjoint((*words.DATES, "side", "price", "buy_price", "sell_price", "account")):
+            if said.isdisjoint((*words.NAMING, "kind")):
+                raise LeftOut("a total")
+            if said.isdisjoint((*words.MONEY, *words.QUANTITIES, "pledged")):
+                raise LeftOut("it moves no units")
         return False
 
     def _check_width(self, number: int, cells: list[str]) -> None:
@@ -121,13 +130,8 @@ class RowReader(CellReader):
             raise LeftOut(f"priced in {self.foreign[0]}")
         if status := self._cell(cells, "status"):
             self._check_status(status, cells)
-        # TOTAL is a ticker too, but a row of totals has no side.
-        if (
-            not self._cell(cells, "side")
-            and not self._cell(cells, "isin")
-            and any(words.ONLY_TOTAL.fullmatch(self._cell(cells, role)) for role in words.NAMING)
-        ):
-            raise LeftOut("a total")
+        if words.UNDONE.fullmatch(remark := self._cell(cells, "remark").lower()):
+            raise LeftOut(f"the order is {remark}")
         if self.table.shape == "totals":
             return self._totals(number, cells)
         if self.table.sides != "legs":
@@ -136,7 +140,12 @@ class RowReader(CellReader):
         legs = [leg for leg in ("buy", "sell") if self._has_leg(cells, [f"{leg}_{mark}" for mark in marks])]
         if not legs:
             raise LeftOut("it moves no units")
-        return [self._entry(number, cells, leg, charged=leg == legs[0]) for leg in legs]
+        entries = [self._entry(number, cells, leg, charged=leg == legs[0]) for leg in legs]
+        if "sell_date" not in self.at:
+            return entries
+        # A lot may be a part of a trade. Its two dates tell it from the other parts; a trade id does not.
+        lot = f"l{entries[0].trade.day}/{entries[1].trade.day}" if len(entries) == 2 else ""
+        return [entry._replace(ref=lot) for entry in entries]
 
     def _has_leg(self, cells: list[str], roles: list[str]) -> bool:
         marks = [self._cell(cells, role) for role in roles if role in self.at]
@@ -154,7 +163,7 @@ class RowReader(CellReader):
 
     def _check_status(self, status: str, cells: list[str]) -> None:
         # An order may be cancelled after a part of it was filled.
-        part_filled = self.filled and not re.search("reject|fail", status, re.I)
+        part_filled = (self.filled or self._unfilled(cells)) and not re.search("reject|fail", status, re.I)
         if words.DONE.fullmatch(status) or (part_filled and self._number(cells, "quantity")):
             return
         if words.NOT_DONE.fullmatch(status[:100]):
@@ -166,6 +175,9 @@ class RowReader(CellReader):
     def _action(self, cells: list[str]) -> str:
         if self.table.sides == "sign":
             return "sell" if (self._number(cells, "quantity") or 0) < 0 else "buy"
+        if self.table.sides.startswith("minus_"):
+            minus = (self._number(cells, "amount") or self._number(cells, "net") or 0) < 0
+            return "buy" if minus == (self.table.sides == "minus_buy") else "sell"
         if self.table.sides != "column":
             return self.table.sides
         cell = self._cell(cells, "side")
@@ -198,9 +210,7 @@ class RowReader(CellReader):
         quantity = abs(quantity)
         charges = ZERO
         if charged and self.charges and self._cell(cells, "charge_currency").upper() in words.RUPEES:
-            charges = sum(
-                (abs(values.number(cells[i], self.mark, "charge") or ZERO) for i in self.charges), ZERO
-            )
+            charges = self._sum(cells, self.charges, "charge")
         amount = ZERO if action == "bonus" else self._amount(cells, side, quantity, charges, action)
         if amount and amount >= values.LARGEST:
             raise BadValue(f"the amount {amount:f} is out of range")
@@ -228,14 +238,22 @@ class RowReader(CellReader):
     def _quantity(self, cells: list[str], side: str) -> Decimal:
         quantity = self._number(cells, "quantity", side)
         if self.table.shape == "holdings":
-            for index in self.table.roles.get("pledged", ()):
-                if pledged := values.number(cells[index], self.mark, "pledged quantity"):
-                    quantity = (quantity or ZERO) + pledged
+            if pledged := self._sum(cells, self.table.roles.get("pledged", ()), "pledged quantity"):
+                quantity = (quantity or ZERO) + pledged
             if unsure := self._number(cells, "discrepant"):
                 name = self.instrument(cells).symbol or self.instrument(cells).instrument
                 self.found.notes.append(f"{unsure} units of {name} are marked discrepant and were not added.")
         if quantity is None:
+            # Such as "SIP registered", among a fund's purchases.
+            if " " in self._cell(cells, "side") and not any(
+                self._number(cells, role) for role in words.MONEY
+            ):
+                raise LeftOut("it moves no units")
             raise BadValue("the quantity is missing")
+        if self.table.shape == "trades" and (unfilled := self._unfilled(cells)):
+            if unfilled >= abs(quantity):
+                raise LeftOut("none of the order was filled")
+            quantity -= unfilled.copy_sign(quantity)
         if not quantity:
             if self.table.shape == "trades" and not self.filled and self._number(cells, "price", side):
                 raise BadValue("the quantity is zero")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from decimal import Decimal
+from itertools import groupby
 
 from ebenezer.ledger.importing.outcome import Remark
 from ebenezer.ledger.importing.rows import Entry, Findings
@@ -21,7 +22,21 @@ def settle(entries: list[Entry], found: Findings) -> list[Entry]:
     folios: defaultdict[tuple[str, str | None], list[Entry]] = defaultdict(list)
     for entry in entries:
         folios[entry.trade.instrument, entry.trade.folio].append(entry)
-    return [entry for lines in folios.values() for entry in _checked(lines, _applied(lines, found), found)]
+    return [
+        entry
+        for lines in map(_in_turn, folios.values())
+        for entry in _checked(lines, _applied(lines, found), found)
+    ]
+
+
+def _in_turn(lines: list[Entry]) -> list[Entry]:
+    """In a re-sorted file, a day's stamp duty or reversal may stand above its trade."""
+    ordered = []
+    for _, of_day in groupby(lines, lambda entry: entry.trade.day):
+        day = list(of_day)
+        first = next((position for position, entry in enumerate(day) if entry.line == "trade"), 0)
+        ordered += day[first:] + day[:first]
+    return ordered
 
 
 def _applied(lines: list[Entry], found: Findings) -> list[Entry]:
@@ -59,7 +74,14 @@ def _checked(lines: list[Entry], kept: list[Entry], found: Findings) -> list[Ent
     first = stated[0]
     if not closing and first.units_after is not None and first is lines[0] and first.line == "trade":
         # A running balance shows what was held before the first row.
-        before = first.units_after - signed(first.trade)
+        # Of the first day's rows, the earliest starts from a balance that no other ends with.
+        ends = [
+            (e.units_after or Decimal(0), signed(e.trade))
+            for e in stated
+            if e.trade.day == first.trade.day and e.line == "trade"
+        ]
+        starts, reached = [after - moved for after, moved in ends], {after for after, _ in ends}
+        before = next((start for start in starts if start not in reached), starts[0])
         if before > _TOLERANCE:
             held = first.trade._replace(
                 side="buy", quantity=before, amount=None, charges=Decimal(0), opening=True
@@ -67,7 +89,8 @@ def _checked(lines: list[Entry], kept: list[Entry], found: Findings) -> list[Ent
             kept = [first._replace(trade=held, ref="", second=0), *kept]
     last = (closing or stated)[-1]
     units = sum(signed(entry.trade) for entry in kept)
-    if last.units_after is not None and abs(units - last.units_after) > _TOLERANCE:
+    finals = closing[-1:] or [entry for entry in stated if entry.trade.day == last.trade.day]
+    if all(abs(units - (entry.units_after or 0)) > _TOLERANCE for entry in finals):
         reason = f"the statement ends with {last.units_after} units, but its rows add up to {units}"
         found.problems.append(Remark(last.where, reason))
     return kept

@@ -1,6 +1,6 @@
 """Finds the tables on a sheet by their headers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ebenezer.ledger.importing import vocabulary as words
@@ -9,7 +9,7 @@ from ebenezer.ledger.importing.outcome import (
     MAX_PARTS,
     TooLarge,
 )
-from ebenezer.ledger.importing.values import BLANKS
+from ebenezer.ledger.importing.values import BLANKS, LIKE_A_DATE
 from ebenezer.ledger.importing.vocabulary import NAMING, QUANTITIES, header
 
 
@@ -22,14 +22,34 @@ class Table:
     roles: dict[str, list[int]] = field(default_factory=dict)
     # "trades", "holdings" (no dates), "totals" (units at a statement's start and end) or "balances".
     shape: str = "trades"
-    # "column", "legs" (separate buy and sell columns), "sign", "buy" or "sell".
+    # "column", "legs" (separate buy and sell columns), "sign" (the quantity's), "buy" or "sell";
+    # or "minus_buy" or "minus_sell", which is what an amount below zero means.
     sides: str = "column"
-    derivatives: bool = False  # It stands under a heading, or on a sheet, that says so.
+    section: str = ""  # "derivatives", "buy" or "sell", where a heading or the sheet's name says so.
     number: int = 1  # Among the upload's tables.
+    alone: bool = True
+    day_first: bool = False  # The file's other dates show it.
 
     def field_for(self, role: str) -> str:
         """Each table has its own questions: one sheet may be all purchases and the next all sales."""
         return f"column:{role}" + (f":{self.number}" if self.number > 1 else "")
+
+    def give(self, role: str, index: int) -> None:
+        self.roles = {name: found for name, found in self.roles.items() if found != [index]}
+        self.roles[role] = [index]
+
+    def prepend(self, role: str, cells: Iterable[str]) -> None:
+        """Makes a column of what is written once, above the rows. Headings and totals get a blank."""
+        self.labels = [role, *self.labels]
+        self.roles = {name: [index + 1 for index in found] for name, found in self.roles.items()}
+        self.roles[role] = [0]
+        rows = []
+        for cell, (number, row) in zip(cells, self.rows, strict=False):
+            filled = [each for each in row if each]
+            heading = len(filled) < 3 and not LIKE_A_DATE.match(filled[0])
+            aside = heading or any(words.TOTAL.fullmatch(each[:100]) for each in filled[:2])
+            rows.append((number, ["" if aside else cell, *row]))
+        self.rows = rows
 
     def has(self, *roles: str) -> bool:
         return any(role in self.roles for role in roles)
@@ -71,24 +91,34 @@ def _labels(cells: list[str], above: list[str]) -> list[str]:
     ]
 
 
+def _section(heading: str, before: str) -> str:
+    if words.DERIVATIVE_HEADING.fullmatch(heading):
+        return "derivatives"
+    if before == "derivatives":
+        return "" if words.CASH_HEADING.search(heading) else before
+    side = words.SIDE_HEADING.fullmatch(heading)
+    return words.action(side[1]) if side else ""
+
+
 def find(sheet: Sheet) -> list[Table]:
     tables: list[Table] = []
     title: list[str] = []
     above: list[str] = []
-    derivatives = bool(words.DERIVATIVE_HEADING.fullmatch(sheet.name)) and not sheet.is_json
+    section = "" if sheet.is_json else _section(sheet.name, "")
     for row in sheet.rows:
         cells = row[1]
         wordy = len([cell for cell in cells if "0" <= cell[:1] <= "9"]) < 2
         labels = tables[-1].labels if tables else []
         is_header = wordy and _is_header(joined := _labels(cells, above))
         if is_header:
+            if section != "derivatives" and tables and tables[-1].rows and joined != labels:
+                section = ""
             labels = joined
         elif wordy and sum(map(bool, cells)) == 1 and len(heading := "".join(cells)) < 40:
-            still = derivatives and not words.CASH_HEADING.search(heading)
-            derivatives = still or bool(words.DERIVATIVE_HEADING.fullmatch(heading))
+            section = _section(heading, section)
         # The same header again is only a new page.
-        if labels and (not tables or (labels, derivatives) != (tables[-1].labels, tables[-1].derivatives)):
-            tables.append(Table(sheet, labels, " ".join(title)[:5000], derivatives=derivatives))
+        if labels and (not tables or (labels, section) != (tables[-1].labels, tables[-1].section)):
+            tables.append(Table(sheet, labels, " ".join(title)[:5000], section=section))
             if len(tables) > MAX_PARTS:
                 raise TooLarge(f"The file has more than {MAX_PARTS} tables.")
         elif tables and not is_header:

@@ -1,6 +1,7 @@
 """Numbers and dates as people write them. What one cell leaves open, its table's other cells settle."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -16,7 +17,7 @@ LARGEST = Decimal(10) ** 15
 BLANKS = frozenset({"", "-", "--", "–", "—", "NA", "N/A", "N.A.", "na", "n/a", "null", "NULL", "None", "nil"})
 
 _PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,18})?")
-_DRESSING = re.compile(r"₹|\b(rs\.?|inr)|(inr|/-|grams?|gms?|g)$", re.I)
+_DRESSING = re.compile(r"₹|\b(rs\.?|inr)|(inr|/-|grams?|gms?|g|shares?|units?|nos\.?)$|^@", re.I)
 _SPELLING = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([, ']\d{2,3})*[, ']\d{3})(\.\d*)?(e[-+]?\d\d?)?", re.I | re.A),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{2,3})*[. ']\d{3})(,\d*)?(e[-+]?\d\d?)?", re.I | re.A),
@@ -80,8 +81,8 @@ class Moment(NamedTuple):
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _CLOCK = re.compile(
-    r"(?:^|[T ,]+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|ist)?"
-    r" ?(?:([-+]\d\d):?(\d\d)?)?$",
+    r"(?:^|[T ,]+(?:at )?)(\d\d?)(?::|(?<=\d\d \d\d)\.(?=\d\d\.))(\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?"
+    r" ?([ap]m)? ?(z|utc|gmt|ist)? ?(?:([-+]\d\d):?(\d\d)?)?$",
     re.I | re.A,
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.I)
@@ -164,6 +165,12 @@ def _days(cells: Iterable[str], order: str, today: date) -> list[date]:
     return found
 
 
+def shown_orders(cells: Iterable[str]) -> Counter[str]:
+    """How many dates can only be "dmy", and how many only "mdy"."""
+    pairs = ((int(found[1]), int(found[2])) for cell in set(cells) if (found := _FIGURES.match(cell)))
+    return Counter("dmy" if a > b else "mdy" for a, b in pairs if min(a, b) <= 12 < max(a, b) <= 31)
+
+
 def date_order(
     cells: list[str], times: list[str], title: str, today: date, *, day_first: bool, answers: Answers
 ) -> str:
@@ -172,10 +179,8 @@ def date_order(
     if given in _ORDERS:
         return given
     figures = [found for cell in dict.fromkeys(cells) if (found := _FIGURES.match(cell))]
-    days = sum(12 < int(found[1]) <= 31 and int(found[2]) <= 12 for found in figures)
-    months = sum(12 < int(found[2]) <= 31 and int(found[1]) <= 12 for found in figures)
-    if days or months:  # Where both occur, the fewer are then named as bad rows.
-        return "dmy" if days >= months else "mdy"
+    if shown := shown_orders(cells):  # Where both occur, the fewer are then named as bad rows.
+        return max(_ORDERS, key=lambda order: shown[order])
     written = list(dict.fromkeys(found[0] for found in figures))
     read = {order: _days(written, order, today) for order in _ORDERS}
     if read["dmy"] == read["mdy"]:
@@ -198,9 +203,13 @@ def date_order(
     in_turn = [order for order, found in read.items() if sorted(found) in (found, found[::-1])]
     if day_first and "dmy" in possible and (in_turn != ["mdy"] or len(written) < 5):
         return "dmy"
-    example = next(found[0] for found in figures if int(found[1]) != int(found[2]))
-    text = f"Dates such as {quoted(example)} can be read two ways. Which comes first?"
-    orders = choices(dmy="The day: 04/03 is 4 March", mdy="The month: 04/03 is 3 April")
+    example = next(found for found in figures if int(found[1]) != int(found[2]))
+    one, other = int(example[1]), int(example[2])
+    text = f"Dates such as {quoted(example[0])} can be read two ways. Which comes first?"
+    orders = choices(
+        dmy=f"The day: it is {one} {_MONTHS[(other - 1) % 12].title()}",
+        mdy=f"The month: it is {other} {_MONTHS[(one - 1) % 12].title()}",
+    )
     return answer(answers, Question("date_order", text, orders))
 
 

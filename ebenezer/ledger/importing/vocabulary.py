@@ -11,9 +11,10 @@ _PAID_EACH = """average price, avg price, average traded price, avg traded price
     average rate, avg rate, average nav, avg nav, cost per share, cost per unit"""
 _PAID = """cost, total cost, cost value, cost basis, invested, invested value, invested amount,
     amount invested, investment value, investment amount, value at cost"""
-_FILLED = """filled quantity, filled qty, filled, executed quantity, executed qty, exec qty,
-    traded quantity, traded qty, quantity traded, qty traded,
-    quantity filled, units allotted, allotted units"""
+_UNITS = "quantity, qty, units, shares, no of shares, no of units"
+_HELD = """total quantity, total qty, quantity available, available quantity, available qty, free quantity,
+    free qty, net quantity, net qty, holding quantity, holding qty, quantity held, units held"""
+_DEPOSITORY = "current bal, current balance"  # A depository does not know what anything cost.
 
 
 def _either(sides: str, things: str) -> str:
@@ -22,13 +23,21 @@ def _either(sides: str, things: str) -> str:
     )
 
 
+_FILLED = (
+    _either("filled, fill, executed, exec, traded, done, matched, allotted", _UNITS) + ", filled, executed"
+)
+
+
 def _leg(role: str, sides: str) -> dict[str, str]:
     return {
-        f"{role}_date": _either(sides, "date, on, dt"),
-        f"{role}_quantity": _either(sides, "quantity, qty, units, shares"),
-        f"{role}_price": _either(sides, "price, rate, nav, avg, average, avg price, average price, avg rate")
+        f"{role}_date": _either(sides, "date, on, dt, date of"),
+        f"{role}_quantity": _either(sides, _UNITS),
+        f"{role}_price": _either(
+            sides, "price, rate, nav, wap, avg, average, avg price, average price, avg rate"
+        )
         + "".join(f", avg {side} price, average {side} price, avg {side} rate" for side in sides.split(",")),
-        f"{role}_amount": _either(sides, "value, amount, amt, val"),
+        f"{role}_amount": _either(sides, "value, amount, amt, val, consideration")
+        + "".join(f", total {side} value" for side in sides.split(",")),
     }
 
 
@@ -48,7 +57,8 @@ _HEADERS = {
         asset, contract""",
     "name": """instrument name, company name, stock name, security name, scrip name, script name, share name,
         symbol name, company, name of the security, name of security, name of the company, asset name,
-        security description, scrip description, contract name, contract description, security/contract""",
+        security description, scrip description, contract name, contract description, security/contract,
+        security name/symbol, name of the stock, name of stock, name of share, name of company""",
     "plain_name": "name, item, particulars",  # May as well be the investor's, so it is a last resort.
     "scheme": """scheme name, scheme, fund name, name of the fund, name of the scheme, mutual fund name, fund,
         mutual fund""",
@@ -67,14 +77,18 @@ _HEADERS = {
         transaction description, description""",
     "quantity": f"""{_FILLED}, trade quantity, trade qty, trd qty,
         quantity, qty, units, no of shares, number of shares, shares, no of units,
-        number of units, quantity/lot, total quantity, total qty, quantity available,
-        available quantity, available qty, free quantity, free qty, net quantity, net qty,
-        holding quantity, holding qty, quantity held, units held, grams, weight, volume""",
-    "pledged": "quantity pledged, pledged quantity, pledged qty",
+        number of units, quantity/lot,
+        {_either("transaction, txn", _UNITS)}, nos,
+        {_HELD}, {_DEPOSITORY}, grams, weight, volume""",
+    "unfilled": _either("pending, cancelled, unfilled, unexecuted", "quantity, qty"),
+    # Units that are held, but may be shown apart from the rest.
+    "pledged": _either("pledged, pledge, collateral, t1, unsettled, locked, locked in, lock in", _UNITS)
+    + ", pledged, t1",
     "discrepant": "quantity discrepant",
     "price": f"""trade price, traded price, execution price, executed price, fill price, transaction price,
         {_PAID_EACH}, market rate, mkt rate, trade rate, price, rate, unit price, price per unit,
-        price per share, price per coin, price per gram, rate per unit, price/unit, price/share, nav,
+        price per share, price per coin, price per gram, rate per gram, rate per unit,
+        price/unit, price/share, nav,
         mkt price, market price, gross rate, net rate, net price""",
     "amount": f"""gross amount, gross amount paid/received by the user, gross value, gross total, trade value,
         traded value, trade amount, transaction amount, transaction value, {_PAID}, amount, amt, value,
@@ -104,11 +118,21 @@ _HEADERS = {
     "close": "close, closing units",
     "balance": "balance, unit balance, balance units",
     "account": "account, account name",
-    **_leg("buy", "buy, bought, purchase, purchased, entry"),
-    **_leg("sell", "sell, sold, sale, exit"),
+    **_leg("buy", "buy, buying, bought, purchase, purchased, entry, acquisition, acquired, inv"),
+    **_leg("sell", "sell, selling, sold, sale, sales, exit, redemption, redeemed"),
 }
-SEVERAL = {"charge", "pledged", "market", "expiry"}  # Every such column counts, not only the first.
+_HEADERS["buy_price"] += ", bought at"
+_HEADERS["sell_price"] += ", sold at"  # "Sell at" is as likely a target.
+SEVERAL = {
+    "charge",
+    "pledged",
+    "unfilled",
+    "market",
+    "expiry",
+}  # Every such column counts, not only the first.
 NAMING = ("isin", "symbol", "name", "scheme", "code", "coin", "metal", "plain_name")
+DATES = ("date", "buy_date", "sell_date")
+MONEY = ("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
 QUANTITIES = ("quantity", "buy_quantity", "sell_quantity")
 
 
@@ -121,7 +145,9 @@ def _words(text: str) -> list[str]:
 
 
 _ROLES = {word: (role, rank) for role, text in _HEADERS.items() for rank, word in enumerate(_words(text))}
-PAID = frozenset(_words(f"{_PAID_EACH}, {_PAID}"))
+PAID = frozenset(_words(f"{_PAID_EACH}, {_PAID}, open value"))
+HELD = frozenset(_words(_HELD))
+DEPOSITORY = frozenset(_words(_DEPOSITORY))
 FILLED = frozenset(_words(_FILLED))
 
 
@@ -162,24 +188,26 @@ DAY_FIRST = [
 _ACTIONS = {
     "reversal": r".*\b(revers(al|ed)|rejection|dishonou?red)\b.*",
     "stamp": r"stamp duty( tax| charges?)?",
-    "nothing": r"(stt|tds)( paid| tax)?|fees?|charges?|interest|liability|.*\b(dividend|idcw) (payout|paid)",
+    "nothing": r"(stt|tds)( paid| tax)?|fees?|charges?|interest|liability|closing balance"
+    r"|.*\b(dividend|idcw) (payout|paid)",
     "dividend": r"dividend|div|idcw",
     "bonus": r"bonus( shares| issue| units)?",
     "received": r"gift in|transfer in|segregation",
     "given": r"gift out|transfer out",
-    "sell": r"s|sold|sale|swp|(.* )?(sell|redeem(ed)?|redemption|(switch|stp|shift)( over)? ?out"
+    "sell": r"s|sold|sales?|swp|buy ?back|(.* )?(sell|redeem(ed)?|redemption|(switch|stp|shift)( over)? ?out"
     r"|systematic withdrawal)( .*)?",
-    "buy": r"b|p|bought|ipo|allotment|invest(ment)?|lump ?sum|(.* )?(buy(?! back)|purchased?|sip"
+    "buy": r"b|p|bought|purchases|rights( issue)?|ipo|allotment|invest(ment)?|lump ?sum"
+    r"|(.* )?(buy(?! back)|purchased?|sip"
     r"|(switch|stp|shift)( over)? ?in|systematic investment|re ?invest(ed|ment)?)( .*)?",
 }
-_UNDONE = re.compile(r"\b(cancel+(ed|ation)?|rejected|failed)\b")
+UNDONE = re.compile(r"\b(cancel+(ed|ation)?|rejected|failed)\b")
 
 
 @lru_cache(maxsize=4096)
 def _action(text: str) -> str:
     words = " ".join(re.findall(r"[a-z]+", normalize("NFKC", text).lower()))
     found = [action for action, pattern in _ACTIONS.items() if re.fullmatch(pattern, words)]
-    if not found or _UNDONE.search(words) or {"buy", "sell"} <= set(found):
+    if not found or UNDONE.search(words) or {"buy", "sell"} <= set(found):
         return ""
     return found[0]
 
@@ -199,13 +227,25 @@ NOT_DONE = re.compile(
     r"|trigger pending)( .*)?",
     re.I,
 )
+# What a list of lots says of each, where "open" is held and not waiting.
+LOT_STATUS = re.compile(r"open|closed?|hold(ing)?|held|active|sold|exited|booked|(un)?reali[sz]ed", re.I)
+SIDE_HEADING = re.compile(r"(buy|bought|purchase|sell|sold|sale)s?( trades| transactions| orders)?:?", re.I)
+NOT_TRADES = re.compile(r"\b(dividends?|deposits?|withdrawals?|watch ?list)\b", re.I)
+SCALED = re.compile(
+    r"\b(kgs?|kilos?|mg|tolas?|oz|ounces?|lakhs?|lacs?|crores?|000s?|10 ?g[a-z]*)\b|\(lots\)", re.I
+)
 DERIVATIVE_MARKET = re.compile(
     r"\b(f ?& ?o|fno|fo|nfo|bfo|cds|bcd|mcx|ncdex|fut(idx|stk|cur|com)?|opt(idx|stk|cur|fut|com)?|futures?"
-    r"|options?|call|put|ce|pe|derivatives?|perpetual|nsefo|bsefo)\b"
-    r"|^(cd|currency|commodity|com)$",
+    r"|options?|ce|pe|derivatives?|perpetual|nsefo|bsefo)\b"
+    r"|^(cd|currency|commodity|com|call|put)$",
     re.I,
 )
-DERIVATIVE_NAME = re.compile(r"\d[ -]?(CE|PE|CALL|PUT)\b|(\d|\d ?[A-Z]{3}|\b)FUT\b|^(OPT|FUT)(IDX|STK| )")
+DERIVATIVE_NAME = re.compile(
+    r"\d[ -]?(CE|PE|CALL|PUT)\b|(\d|\d ?[A-Z]{3}|\b)FUT\b|^(OPT|FUT)(IDX|STK|[ -])|\bFUTURES$|^[IS]O [CP]E "
+    r"|\d\d[A-Z]{3}\d{2,4}( ?[CP] ?\d|F$)"
+    r"|^((BANK|FIN|MIDCP)?NIFTY|SENSEX|BANKEX|(USD|EUR|GBP|JPY)INR)"
+    r"($| ?\d+ ?(JAN|FEB|MA[RY]|APR|JU[NL]|AUG|SEP|OCT|NOV|DEC))"
+)
 # A cell, in a column of any name, that marks its row as a derivative.
 DERIVATIVE_CELL = re.compile(
     r"^((?i:f ?& ?o|fno|n?fo|(fut|opt)(idx|stk)?|futures?|options?|derivatives?)|CE|PE"
@@ -224,15 +264,27 @@ COIN_MARKET = re.compile(r"\b(crypto|coingecko)\b", re.I)
 COIN_PAIR = re.compile(
     r"(?:[IB]-)?([A-Z0-9]{2,12}?)(?:[/_ -]?(INR|USDT|USDC|BUSD)|[/_-](USD|BTC|ETH|WRX|BNB))"
 )
+BULLION = re.compile(
+    r"((PHYSICAL|DIGITAL) )?(\d\d ?KT? )?GOLD( \d\d ?KT?)?"
+    r"|(PHYSICAL|DIGITAL) SILVER|(GOLD|SILVER) (COIN|BAR)S?"
+)
+# Known as coins even where a file does not say so. None is a ticker on NSE.
+_COINS = """BTC BITCOIN, ETH ETHEREUM, USDT TETHER, USDC, BNB, XRP RIPPLE, SOL SOLANA, ADA CARDANO,
+    DOGE DOGECOIN, SHIB, LTC LITECOIN, TRX"""
+COINS = {word: names.split()[0] for names in _COINS.split(",") for word in names.split()}
 FOREIGN_MONEY = re.compile(r"\b(USD[TC]?|EUR|GBP|AED|SGD)\b|[$€£]", re.I)
 RUPEES = {"", "INR", "RS", "₹", "RUPEE", "RUPEES"}
-TOTAL = re.compile(r"\W*((grand|sub|net|overall)[ -]?)?totals?\b.*|.*\btotals?\W*", re.I)
-ONLY_TOTAL = re.compile(r"((grand|sub|net|overall|day|daily)[ -]?)?totals?", re.I)
+TOTAL = re.compile(
+    r"(?!adani total|total (transport|market))"  # Companies and an index.
+    r"(\W*((grand|sub|net|overall)[ -]?)?totals?\b.*|.*\b(sub)?totals?\W*|(net|gross) p ?& ?l)",
+    re.I,
+)
 ISIN = re.compile(r"[A-Z]{2}[A-Z0-9]{9}[0-9]")
+ISIN_IN_TEXT = re.compile(r"\bIN[EF\d][A-Z\d]{8}\d\b")
 KINDS = {
     word: kind
     for kind, text in {
-        "share": "share, shares, stock, stocks, equity, equities, eq, etf, reit, invit",
+        "share": "share, shares, stock, stocks, equity, equities, eq, etf, etfs, gold etf, reit, invit",
         "fund": "fund, funds, mf, mutual fund, mutual funds",
         "bond": "bond, bonds, sgb, ncd, debenture",
         "coin": "coin, coins, crypto, cryptocurrency",

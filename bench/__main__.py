@@ -14,7 +14,7 @@ from rich.table import Table
 
 from bench import features, idle, latency, loading, prices, scale, throughput, tick
 from bench.rig import Rig
-from tests.servers import servers
+from tests.servers import private_servers
 
 
 class Bench:
@@ -119,7 +119,7 @@ BENCHMARKS = {
 
 async def main(options):
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    with servers() as pair:
+    with private_servers() as pair:
         for name in options.names or BENCHMARKS:
             await (BENCHMARKS | {"tune": tune})[name](Bench(pair, options))
 

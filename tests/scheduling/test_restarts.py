@@ -2,8 +2,10 @@
 
 import asyncio
 
+import aio_pika
 import pytest
 
+from contracts.topology import job_queue
 from ebenezer.runtime.faults import ClaimLost
 from ebenezer.runtime.jobs import Permanent, job
 from tests.harness import until
@@ -18,6 +20,17 @@ def answers_after(gate):
         writer.write(reply())
 
     return answer
+
+
+async def until_nobody_consumes(stage, name):
+    async with await aio_pika.connect(stage.options["broker_url"]) as connection:
+        channel = await connection.channel()
+
+        async def unwatched():
+            queue = await channel.declare_queue(job_queue(name).name, passive=True)
+            return not queue.declaration_result.consumer_count
+
+        await until(unwatched)
 
 
 async def test_a_killed_service_stops_its_run_which_can_be_resumed_with_the_same_key(stage):
@@ -36,7 +49,7 @@ async def test_a_killed_service_stops_its_run_which_can_be_resumed_with_the_same
 
 
 async def test_on_sigterm_a_service_finishes_what_it_holds_and_takes_nothing_new(stage):
-    await stage.open("coordinator health")
+    await stage.open("coordinator")
     worker = await stage.spawn("webhooks", grace_seconds=60)
     gate = asyncio.Event()
     async with answering(answers_after(gate)) as hook:
@@ -44,8 +57,7 @@ async def test_on_sigterm_a_service_finishes_what_it_holds_and_takes_nothing_new
         held = await stage.run_now(chains[0])
         await until(lambda: hook.asked)
         stopping = asyncio.create_task(worker.stop())
-        await until(lambda: "service.stopping" in worker.log.read_text())
-        await stage.run("health")
+        await until_nobody_consumes(stage, "http")
         new = await stage.run_now(chains[1])
         gate.set()
         assert await stopping == 0

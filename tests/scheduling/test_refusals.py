@@ -118,3 +118,12 @@ async def test_a_body_past_its_limit_is_refused_whether_or_not_it_says_its_lengt
         "/api/chains/mine", content="[" * 100_000, headers={"Content-Type": "application/json"}
     )
     assert deep.is_client_error
+
+
+async def test_a_misspelt_index_is_refused_with_the_nearest_names(system):
+    await system.start("coordinator")
+    await system.db.execute("INSERT INTO index_levels VALUES ('NIFTY BANK', '2026-08-18', 56000)")
+    path = f"/api/portfolios/{await system.portfolio()}/settings"
+    refusal = await system.call("PATCH", path, 422, json={"benchmark": "Nifty Bnak"})
+    assert refusal["detail"] == "benchmark: there is no index 'Nifty Bnak'; the nearest are NIFTY BANK"
+    assert (await system.call("PATCH", path, json={"benchmark": "Nifty Bank"}))["benchmark"] == "Nifty Bank"

@@ -1,11 +1,13 @@
 """Portfolios, and each one's settings."""
 
+from difflib import get_close_matches
 from typing import Annotated
 
 from email_validator import EmailNotValidError, validate_email
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel, Field
 
+from ebenezer.figures.read import index_key, index_names
 from ebenezer.runtime.database import Queries
 from ebenezer.timetable.times import Day
 from services.coordinator import portfolios, schedules
@@ -165,7 +167,8 @@ async def change_portfolio_settings(
         before = await _settings(connection, portfolio_id)
         if not who.is_owner and report.to not in (None, before.report.to):
             raise Problem(403, "only the owner may change where a report goes")
-        if patch.benchmark not in (None, before.benchmark):
+        if patch.benchmark is not None and patch.benchmark != before.benchmark:
+            await _check_index(connection, patch.benchmark)
             await portfolios.books_changed(connection, portfolio_id)
         await connection.execute(
             _CHANGE,
@@ -185,6 +188,14 @@ async def change_portfolio_settings(
             connection, f"report:{portfolio_id}", enabled=report.enabled, days=report.days, times=times
         )
         return await _settings(connection, portfolio_id)
+
+
+async def _check_index(db: Queries, name: str) -> None:
+    # Before the first prices arrive there is no list to check it against.
+    known = await index_names(db)
+    if known and index_key(name) not in known:
+        nearest = ", ".join(get_close_matches(index_key(name), known, n=3, cutoff=0))
+        raise Problem(422, f"benchmark: there is no index {name!r}; the nearest are {nearest}")
 
 
 async def _settings(db: Queries, portfolio_id: int) -> PortfolioSettings:

@@ -90,7 +90,7 @@ def _checked(lines: list[Entry], kept: list[Entry], found: Findings) -> list[Ent
     last = (closing or stated)[-1]
     units = sum(signed(entry.trade) for entry in kept)
     finals = closing[-1:] or [entry for entry in stated if entry.trade.day == last.trade.day]
-    if all(abs(units - (entry.units_after or 0)) > _TOLERANCE for entry in finals):
+    if all(abs(units - (entry.units_after or Decimal(0))) > _TOLERANCE for entry in finals):
         reason = f"the statement ends with {last.units_after} units, but its rows add up to {units}"
         found.problems.append(Remark(last.where, reason))
     return kept

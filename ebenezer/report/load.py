@@ -51,7 +51,7 @@ async def load_report(
     return Report(
         name=portfolio["name"],
         figures=figures,
-        note=note.text if note and _still_true(note, facts_for(figures, signals)["today"]) else None,
+        note=note.text if note and still_true(note, facts_for(figures, signals)["today"]) else None,
         signals=tuple(signals),
         failing=tuple(source for source in await load_health(db) if not source.ok),
         link=settings.public_url,
@@ -59,7 +59,7 @@ async def load_report(
     )
 
 
-def _still_true(note: Note, facts: str) -> bool:
+def still_true(note: Note, facts: str) -> bool:
     """A late price or an import may have come since, and a mail must not contradict itself."""
     then, now = json.loads(note.sent.user), json.loads(facts)
     if then.get("market_day") != now.get("market_day"):

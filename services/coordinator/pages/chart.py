@@ -27,7 +27,7 @@ class Chart:
 
 def round_levels(low: Decimal, high: Decimal) -> list[Decimal]:
     """A few round amounts that span `low` to `high`."""
-    rough = max(high - low, abs(high) / 100, Decimal(4)) / 4
+    rough = max(high - low, abs(high) / 100, Decimal(6)) / 6
     step = next(step for n in (1, 2, 5, 10) if (step := Decimal(n).scaleb(rough.adjusted())) >= rough)
     first = floor(low / step)
     return [step * n for n in range(first, max(ceil(high / step), first + 1) + 1)]

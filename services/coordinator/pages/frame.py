@@ -37,13 +37,12 @@ def _templates() -> Environment:
         loader=PackageLoader("services.coordinator.pages"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
     filters: tuple[Any, ...] = (
         *(formats.rupees, formats.price, formats.percent, formats.quantity),
-        *(words.day, words.moment, words.span, words.weekdays, words.counted),
+        *(words.day, words.moment, words.span, words.weekdays, words.counted, words.state_in),
     )
     templates.filters |= {function.__name__: function for function in filters}
     templates.filters["segment"] = lambda text: quote(text, safe=":")

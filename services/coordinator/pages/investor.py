@@ -1,5 +1,6 @@
 """The pages of one portfolio, and the list of them."""
 
+import asyncio
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal
 
@@ -8,11 +9,13 @@ from fastapi.responses import RedirectResponse
 
 from ebenezer.desk.connections import load_connections
 from ebenezer.desk.deliveries import load_deliveries
+from ebenezer.desk.facts import facts_for
 from ebenezer.desk.notes import NotePage, load_notes, load_refusals
 from ebenezer.desk.rules import Verdict
 from ebenezer.desk.stories import CURRENT, count_stories, load_signals, news_checked_at
 from ebenezer.figures.read import index_names, load_figures, load_latest, load_past
 from ebenezer.ledger.importing.outcome import Refused
+from ebenezer.report.load import still_true
 from ebenezer.timetable.zones import market_day
 from services.coordinator.api import desk, portfolios
 from services.coordinator.api.deps import Db, PortfolioId, Who
@@ -39,10 +42,13 @@ async def _standing(db: Db, frame: Frame, portfolio_id: int, page: NotePage) -> 
     figures = await load_figures(db, [portfolio_id], market_day(frame.now))
     if portfolio_id not in figures:
         raise Problem(404, f"there is no portfolio {portfolio_id}")
+    note = next((note for note in await load_notes(db, portfolio_id) if note.page == page), None)
+    if note and not still_true(note, facts_for(figures[portfolio_id], ())[page]):
+        note.outdated = True  # An import or late prices change the figures, and rewrite no note.
     return {
         "figures": figures[portfolio_id],
         "being_priced": being_priced,
-        "note": next((note for note in await load_notes(db, portfolio_id) if note.page == page), None),
+        "note": note,
         "refusal": next((one for one in await load_refusals(db, portfolio_id) if one.page == page), None),
     }
 
@@ -73,7 +79,7 @@ async def today(portfolio_id: PortfolioId, frame: InPortfolio, db: Db, period: P
     return await frame.show(
         "today.html",
         **standing,
-        chart=chart_of(past),
+        chart=await asyncio.to_thread(chart_of, past),
         period=period,
         periods=PERIODS,
         benchmark=(await portfolios.get_portfolio_settings(portfolio_id, db)).benchmark,
@@ -84,13 +90,15 @@ async def today(portfolio_id: PortfolioId, frame: InPortfolio, db: Db, period: P
 
 @router.get("/portfolios/{portfolio_id}/holdings")
 async def holdings(portfolio_id: PortfolioId, frame: InPortfolio, db: Db, start: Start = 0) -> Response:
+    standing = await _standing(db, frame, portfolio_id, "portfolio")
     return await frame.show(
         "portfolio.html",
-        **await _standing(db, frame, portfolio_id, "portfolio"),
+        **standing,
         start=start,
         end=start + HOLDINGS_A_PAGE,
         imports=await books_api.list_imports(portfolio_id, Window(3), db),
-        unmatched=await books.unmatched(db, portfolio_id),
+        # The lists that are on their way may settle these.
+        unmatched=[] if standing["being_priced"] else await books.unmatched(db, portfolio_id),
     )
 
 
@@ -126,9 +134,10 @@ async def entries(
         "balances": books_api.list_balances,
         "imports": books_api.list_imports,
     }
-    return await frame.show(
-        "books.html", show=show, found=await lists[show](portfolio_id, Window(50, cursor), db)
-    )
+    found = await lists[show](portfolio_id, Window(50, cursor), db)
+    isins = [trade.instrument for trade in found.items] if show == "trades" else []
+    names = {row["isin"]: row["name"] for row in await db.fetch(store.LISTED_NAMES, isins)}
+    return await frame.show("books.html", show=show, found=found, names=names)
 
 
 @router.get("/portfolios/{portfolio_id}/news")

@@ -10,6 +10,11 @@ LAST_OR_FIRST = """
 
 NAMES = "SELECT id, name FROM portfolios WHERE id = ANY($1) ORDER BY id"
 
+LISTED_NAMES = """
+    SELECT DISTINCT ON (isin) isin, name FROM listings WHERE isin = ANY($1) AND name <> ''
+    ORDER BY isin, source IN ('companies', 'amfi') DESC
+"""
+
 IS_BEING_PRICED = """
     SELECT EXISTS (SELECT FROM refreshes_owed WHERE portfolio_id = $1) OR EXISTS (
         SELECT FROM runs WHERE schedule_id = 'import' AND status = 'running' AND $1 = ANY(portfolios)

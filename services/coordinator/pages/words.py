@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 from ebenezer.timetable.times import DAYS
+from services.coordinator.api.run_views import Progress, Run
 
 # Each status has a mark of its own, so that none is told by colour alone.
 STATUSES = {
@@ -57,6 +58,20 @@ def weekdays(days: Sequence[str]) -> str:
     if len(names) > 2 and places[-1] - places[0] == len(places) - 1:
         return f"{names[0]} to {names[-1]}"
     return ", ".join(names)
+
+
+def state_in(steps: Progress, run: Run) -> str:
+    """One status for all the steps at a position. Those that never came to run are "skipped"."""
+    going = run.status == "running"
+    if steps.running or (going and steps.started_at and not steps.finished_at and steps.done):
+        return "running"
+    if steps.failed:
+        return "partial" if steps.done else "failed"
+    if run.status == "stopped" and steps.started_at and steps.done < steps.total:
+        return "stopped"
+    if steps.done:
+        return "succeeded"
+    return "waiting" if going else "skipped"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

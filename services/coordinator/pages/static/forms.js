@@ -3,6 +3,7 @@
 //   data-then="/page/{id}"    where to go, filled from the answer     data-reveal: which part shows the answer
 //   name="a.b" nests; data-item="list" makes one entry of a list; a name with a leading _ is not sent
 //   data-as: how to read a value     data-empty: the JSON for an empty one, which is otherwise left out
+//   data-usual: the built-in text, sent as data-empty so that it is not stored as the user's own
 //   data-when="name=a,b": a fieldset that applies only while that control has one of those values
 import { refresh, say } from "./live.js";
 
@@ -30,6 +31,7 @@ function read(control, soFar) {
     if (!control.hasAttribute("value")) return control.checked;
     return [...(soFar ?? []), ...(control.checked ? [value] : [])];
   }
+  if (value === dataset.usual) return JSON.parse(dataset.empty);
   const reader = READERS[control.inputMode === "decimal" ? "figure" : dataset.as];
   if (reader) return reader(value);
   if (!value.trim()) return dataset.empty && JSON.parse(dataset.empty);

@@ -29,12 +29,24 @@ if (form) {
       }
     });
 
-  // Lets the same file be chosen again after it was put right.
-  file.addEventListener("click", () => form.reset());
-  file.addEventListener("change", () => {
+  const start = () => {
     step.replaceChildren();
     if (file.files.length) upload(false);
+  };
+
+  // Lets the same file be chosen again after it was put right.
+  file.addEventListener("click", () => form.reset());
+  file.addEventListener("change", start);
+  form.addEventListener("dragover", (event) => event.preventDefault());
+  form.addEventListener("drop", (event) => {
+    event.preventDefault();
+    if (event.dataTransfer.files.length !== 1) return say("Drop one file at a time.", true);
+    if (file.disabled) return;
+    file.files = event.dataTransfer.files;
+    start();
   });
+  // After an Undo, neither a preview nor a result is true any more.
+  form.parentElement.addEventListener("click", (event) => event.target.dataset.api && form.reset());
   form.addEventListener("reset", () => step.replaceChildren());
   form.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -10,6 +10,7 @@ import typer
 
 from ebenezer.cli import backups, books, chains, runs, schedules, timeline
 from ebenezer.cli.output import Failure, print_json, warn
+from ebenezer.local import faketime
 from ebenezer.local.errors import LocalError
 from ebenezer.runtime.faults import CannotStart
 
@@ -50,6 +51,8 @@ def up(
     Unless EBENEZER_DATABASE_URL and EBENEZER_BROKER_URL are set, it starts a PostgreSQL and a RabbitMQ of
     its own, with their data in EBENEZER_HOME, and installs them first if they are missing.
     """
+    if not demo:  # Its simulated sources read this process's clock.
+        faketime.leave_to_the_database()
     from ebenezer.cli.up import up as start
 
     start(demo)
@@ -65,6 +68,7 @@ def serve(
     ],
 ) -> None:
     """Run the named services, on the servers at EBENEZER_DATABASE_URL and EBENEZER_BROKER_URL."""
+    faketime.leave_to_the_database()
     import uvloop
 
     from ebenezer.runtime import service

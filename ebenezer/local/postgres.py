@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ebenezer.local import programs
+from ebenezer.local import faketime, programs
 from ebenezer.local.server import LOOPBACK, Server
 
 USER = "ebenezer"
@@ -48,7 +48,8 @@ class Postgres(Server):
         options = [f"--{name}={value}" for name, value in settings.items()]
         with self._opened() as (folder, descriptor):
             command = [str(program), "-D", f"{folder}/data", *options]
-            self._children.append(self._spawn(command, cwd=Path("/"), keep_open=[descriptor]))
+            env = faketime.database_environment()
+            self._children.append(self._spawn(command, env=env, cwd=Path("/"), keep_open=[descriptor]))
 
     def _create(self) -> None:
         """Build the cluster under another name, so that an interrupted first start leaves none."""

@@ -61,8 +61,14 @@ def test_a_server_that_cannot_start_shows_its_log(postgres):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS keeps faketime out of its own programs")
-def test_faketime_moves_the_databases_clock(postgres):
-    start = "import sys, pathlib, ebenezer.local.postgres as p; p.Postgres(pathlib.Path(sys.argv[1])).start()"
+def test_faketime_moves_the_databases_clock_and_leaves_python_alone(postgres):
+    start = """if True:
+        import os, pathlib, sys
+        from ebenezer.local import faketime, postgres
+        faketime.leave_to_the_database()
+        assert "LD_PRELOAD" not in os.environ
+        postgres.Postgres(pathlib.Path(sys.argv[1])).start()
+    """
     command = [
         programs.on_path("faketime"),
         "2001-06-15",

@@ -9,7 +9,7 @@ from ebenezer.runtime.context import Context, Service
 from ebenezer.runtime.database import insist
 from ebenezer.runtime.faults import CannotStart
 from ebenezer.runtime.loops import in_background, repeat
-from ebenezer.runtime.settings import Settings
+from ebenezer.runtime.settings import Settings, host_and_port
 from ebenezer.runtime.step_store import keys_in
 from ebenezer.runtime.web import serving
 from services.coordinator import dead_letters, schedules
@@ -20,13 +20,13 @@ from services.coordinator.engine.sweep import Sweep
 from services.coordinator.engine.turns import Engine
 from services.coordinator.engine.watch import watch
 
-_TOKEN_LENGTH = 8
-
 
 def check(settings: Settings) -> None:
-    if settings.owner_token is None or len(settings.owner_token.get_secret_value()) < _TOKEN_LENGTH:
+    # Length is all that stops a guess from another machine.
+    length = 8 if host_and_port(settings.addr)[0] in ("127.0.0.1", "localhost", "::1") else 16
+    if settings.owner_token is None or len(settings.owner_token.get_secret_value()) < length:
         raise CannotStart(
-            f"set EBENEZER_OWNER_TOKEN to a secret of at least {_TOKEN_LENGTH} characters, "
+            f"set EBENEZER_OWNER_TOKEN to a secret of at least {length} characters, "
             "such as the output of `openssl rand -hex 24`"
         )
 

@@ -21,8 +21,8 @@ class Servers:
     rabbit: Rabbit
 
     @classmethod
-    def at(cls, home):
-        return cls(home, Postgres(home, {"max_connections": "400"}), Rabbit(home))
+    def at(cls, home, **settings):
+        return cls(home, Postgres(home, {"max_connections": "400", **settings}), Rabbit(home))
 
     def share(self):
         """Write the file that lets other processes use this pair, and return its path."""
@@ -55,10 +55,12 @@ class Servers:
 
 
 @contextmanager
-def private_servers():
-    """A pair of one's own, which a test may stop, kill and start again."""
+def private_servers(**settings):
+    """A pair of one's own, which a test may stop, kill and start again. `settings` are PostgreSQL's."""
     with ExitStack() as stack:
-        pair = Servers.at(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ebenezer-test-"))))
+        pair = Servers.at(
+            Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ebenezer-test-"))), **settings
+        )
         stack.callback(pair.rabbit.kill)
         stack.callback(pair.postgres.stop)  # Killed, it would leave its shared memory behind.
         pair.rabbit.launch()
@@ -74,5 +76,6 @@ def servers():
     if shared := os.environ.get(VARIABLE):
         yield Servers.at(Path(json.loads(Path(shared).read_text())["home"]))
     else:
-        with private_servers() as pair:
+        # Every test drops a database, which would otherwise wait for a checkpoint to reach the disk.
+        with private_servers(fsync="off") as pair:
             yield pair

@@ -11,7 +11,7 @@ from ebenezer.demo import market
 from ebenezer.runtime.database import insist
 from ebenezer.runtime.faults import DatabaseAway
 from services.coordinator import portfolios
-from tests.chaos.stage import START, TODAY, patiently
+from tests.chaos.stage import ROOT, START, TODAY, patiently
 from tests.harness import System
 
 PORTFOLIOS = 200
@@ -193,7 +193,7 @@ async def fault_free_net_worth(stage):
         await system.set_time(START)
         system.options |= stage.sources.options
         await add_books(system.db)
-        await system.spawn("coordinator", "prices")
+        await system.spawn("coordinator", "prices", env={"PYTHONPATH": str(ROOT)})
         for portfolio in IMPORTERS:
             await system.call("POST", f"/api/portfolios/{portfolio}/imports", files=late_file(portfolio))
         await system.quiet(180)

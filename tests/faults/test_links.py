@@ -83,3 +83,19 @@ async def finished_at_last(system, run):
         return answer.is_success and answer.json()["status"] != "running" and answer.json()
 
     return await until(ended, 60)
+
+
+async def test_a_request_that_outlasts_a_stop_is_told_to_try_again(system):
+    copy = await system.start("coordinator")
+    async with system.db.transaction(idle_seconds=120) as db:
+        await db.execute("LOCK chains")
+        asking = asyncio.create_task(system.api.get("/api/chains"))
+        await until(
+            lambda: db.fetchval(
+                "SELECT true FROM pg_locks WHERE relation = 'chains'::regclass AND NOT granted"
+            )
+        )
+        stopping = asyncio.create_task(copy.stop())
+        answer = await asking
+    await stopping
+    assert (answer.status_code, answer.headers["content-type"]) == (503, "application/problem+json")

@@ -83,12 +83,12 @@ async def _portfolio(api: httpx.AsyncClient, today: date) -> int:
     portfolio = next((item for item in existing if item["name"] == NAME), None)
     portfolio = portfolio or await _call(api, "POST", "/api/portfolios", json={"name": NAME})
     path = f"/api/portfolios/{portfolio['id']}"
-    # The trades go in last, so that having them means that the rest is there too.
-    if not (await _call(api, "GET", f"{path}/trades?limit=1"))["items"]:
+    # Trades before balances: the first change to the books fetches a year of files, and keeps what is held.
+    if not (await _call(api, "GET", f"{path}/balances?limit=1"))["items"]:
         await _call(api, "PATCH", f"{path}/settings", json={"report": {"enabled": True, "to": [REPORT_TO]}})
+        await _call(api, "POST", f"{path}/imports", files={"file": ("trades.csv", trades(today).encode())})
         for balance in balances(today):
             await _call(api, "POST", f"{path}/balances", json=balance)
-        await _call(api, "POST", f"{path}/imports", files={"file": ("trades.csv", trades(today).encode())})
     return int(portfolio["id"])
 
 

@@ -10,13 +10,26 @@ from fractions import Fraction
 from asyncpg import Record
 
 from ebenezer.figures import store
-from ebenezer.ledger.identity import ISIN, Identity, Listing, Named, Symbols, family, identify, is_equity
-from ebenezer.ledger.securities import Action, Close, Security, choose
+from ebenezer.ledger.identity import (
+    ISIN,
+    Board,
+    Identity,
+    Listing,
+    Named,
+    Symbols,
+    family,
+    identify,
+    is_equity,
+)
+from ebenezer.ledger.securities import BANDED, Action, Close, Security, choose
 from ebenezer.runtime.database import Queries
 
-ACTIONS_FEED = "actions"
 # Enough closes to find the last two market days, past a liquid fund's weekend.
 CLOSES_BEFORE = 4
+
+
+def actions_feed(board: Board) -> str:
+    return f"actions:{board}"
 
 
 async def load_span(db: Queries, feed: str) -> tuple[date, date] | None:
@@ -41,20 +54,27 @@ async def load_securities(
     """Securities that can be valued on any day from `since`; those `with_history`, on any day at all."""
     identities = await load_identities(db, names)
     unique: dict[str, Identity] = {identity.key: identity for identity in identities.values()}
-    actions = await _load_actions(db, {i.nse_symbol for i in unique.values() if i.nse_symbol}, today)
-    checked = await load_span(db, ACTIONS_FEED)
+    actions = await _load_actions(db, {i.listed_as for i in unique.values() if i.listed_as}, today)
+    feeds = {actions_feed(identity.board): identity.board for identity in unique.values()}
+    checked = {feeds[feed]: (first, last) for feed, first, last in await db.fetch(store.SPANS, list(feeds))}
     nse_days = set(await db.fetchval(store.NSE_DAYS, today) or ())
 
     # A break can lie wherever actions went unchecked, and BSE stands in on the evidence of NSE's last file.
-    unchecked = min(since, checked[1]) if checked else date.min
-    recent = max((day for day in nse_days if day <= unchecked), default=unchecked)
+    recent = dict.fromkeys(feeds.values(), date.min)
+    for board, (_, last) in checked.items():
+        unchecked = min(since, last)
+        recent[board] = max((day for day in nse_days if day <= unchecked), default=unchecked)
     whole = {
         identity.key
         for named, identity in identities.items()
         if named in with_history or _may_have_changed_units(named, identity, actions)
     }
     asked = [
-        (instrument, source, date.min if key in whole else recent if identity.nse_symbol else since)
+        (
+            instrument,
+            source,
+            date.min if key in whole else recent[identity.board] if identity.listed_as else since,
+        )
         for key, identity in unique.items()
         for instrument in identity.instruments
         for source in _sources_of(instrument)
@@ -69,8 +89,8 @@ async def load_securities(
             key: Security(
                 identity,
                 choose(_by_source([row for one in identity.instruments for row in closes[one]]), nse_days),
-                actions.get(identity.nse_symbol or "", ()),
-                checked,
+                actions.get(identity.listed_as or "", ()),
+                checked.get(identity.board),
             )
             for key, identity in unique.items()
         }
@@ -85,8 +105,8 @@ def _may_have_changed_units(named: Named, identity: Identity, actions: Mapping[s
     return (
         len(identity.instruments) > 1
         or (named.instrument not in identity.instruments and bool(ISIN.fullmatch(named.instrument)))
-        or identity.off_list
-        or any(action.kind != "flag" for action in actions.get(identity.nse_symbol or "", ()))
+        or identity.board in BANDED
+        or any(action.kind != "flag" for action in actions.get(identity.listed_as or "", ()))
     )
 
 

@@ -50,6 +50,8 @@ ACTIONS = """
 
 SPAN = "SELECT first_day, last_day FROM fetched_spans WHERE feed = $1"
 
+SPANS = "SELECT feed, first_day, last_day FROM fetched_spans WHERE feed = ANY($1)"
+
 NSE_DAYS = (
     "SELECT array_agg(day) FROM fetched_days WHERE source = 'nse' AND prices > 0 AND complete AND day <= $1"
 )

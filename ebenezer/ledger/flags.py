@@ -52,22 +52,15 @@ def flags_of(position: Position, now: Worth, today: date) -> Iterator[Flag]:
         if held_since < action.ex_date:
             yield Flag("action", "not applied", f"Not applied: {action.subject} ({_day(action.ex_date)}).")
     security = position.security
-    if now.close and security.identity.off_list:
-        if held_since < security.days[0] and position.first_trade.kind == "share":
-            yield Flag(
-                "unchecked",
-                "splits unchecked",
-                f"It is not on NSE's main board, so a split or bonus before {_day(security.days[0])} may be "
-                "missed. Add any such shares as a purchase at price 0.",
-            )
-    elif (
+    if (
         now.close
-        and security.identity.nse_symbol
+        and security.identity.listed_as
         and held_since < now.close.day
         and not security.is_checked(held_since + timedelta(days=1), now.close.day)
     ):
         yield Flag(
             "unchecked",
             "splits unchecked",
-            "NSE's list of splits and bonuses has not yet been read for all the time that this was held.",
+            "The exchange's list of splits and bonuses has not been read for all the time that this was "
+            "held. Add any such shares as a purchase at price 0.",
         )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ebenezer.ledger.trades import Kind
 
@@ -14,6 +14,8 @@ ISIN = re.compile(r"IN[A-Z0-9]{9}\d")
 EQUITY_TYPES = ("01", "23", "25")
 # The `code` of an NSE listing on the board for small companies.
 SME = "SME"
+# Each has its own list of corporate actions: NSE's main board, its small companies, its ETFs, and BSE.
+Board = Literal["equities", "sme", "mf", "bse"]
 
 
 class Named(NamedTuple):
@@ -37,12 +39,11 @@ class Identity(NamedTuple):
     key: str
     instruments: tuple[str, ...] = ()  # What its closes are stored under.
     symbol: str | None = None
-    nse_symbol: str | None = None  # Only where NSE's corporate actions for that symbol are about it.
+    listed_as: str | None = None  # Its name in the lists of corporate actions: NSE's symbol, or BSE's code.
     name: str | None = None
     bse_code: str | None = None
     purity: Decimal = Decimal(1)
-    # Traded only on BSE or on NSE's SME board, so NSE's list of actions may say nothing of a bonus.
-    off_list: bool = False
+    board: Board = "equities"
 
 
 def family(isin: str) -> str:
@@ -141,17 +142,24 @@ def identify(
 def _listed(key: str, isin: str, symbol: str | None, rows: list[Listing]) -> Identity:
     if not rows:
         # No longer traded: the books' own symbol is all that can find the merger that explains it.
-        return Identity(key, (isin,), nse_symbol=symbol if is_company(isin) else None)
+        return Identity(key, (isin,), listed_as=symbol if is_company(isin) else None)
     newest = {row.source: row for row in rows}
     nse, bse, company = newest.get("nse"), newest.get("bse"), newest.get("companies")
     on_nse = nse or company
     traded = on_nse or bse
+    listed_as: str | None = None
+    board: Board = "equities"
+    if on_nse and is_equity(isin):
+        listed_as = on_nse.symbol
+        board = "sme" if on_nse.code == SME else "mf" if isin.startswith("INF") else "equities"
+    elif bse and is_equity(isin):
+        listed_as, board = None if isin.startswith("INF") else bse.code, "bse"
     return Identity(
         key,
         instruments=tuple(sorted({row.isin for row in rows})),
         symbol=traded.symbol if traded else None,
-        nse_symbol=on_nse.symbol if on_nse and is_equity(isin) else None,
+        listed_as=listed_as,
         name=next((row.name for row in (company, newest.get("amfi"), bse, nse) if row and row.name), None),
         bse_code=bse.code if bse else None,
-        off_list=is_equity(isin) and (nse.code == SME if nse else bse is not None and company is None),
+        board=board,
     )

@@ -87,7 +87,7 @@ class Point(NamedTuple):
     day: date
     net_worth: Decimal
     cost: Decimal
-    unpriced: int  # Holdings counted at cost that day.
+    unpriced: int  # Holdings that had no price yet that day.
     in_index: Decimal | None = None  # Net worth had the same money gone into the index.
 
 

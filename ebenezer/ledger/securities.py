@@ -14,7 +14,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from ebenezer.ledger.identity import Identity, is_equity
+from ebenezer.ledger.identity import Identity, is_company, is_equity
 
 EXCHANGES = ("nse", "bse")
 PREFERENCE = (*EXCHANGES, "amfi", "metals", "coins")
@@ -28,6 +28,8 @@ BAND = Decimal("0.79")
 NEXT_SESSION = timedelta(days=4)
 # Below this, one tick is a large move.
 PENNY = Decimal(2)
+# Every share on these has a price band, and their lists of actions are trusted less than the main board's.
+BANDED = ("sme", "bse")
 
 
 class Close(NamedTuple):
@@ -114,7 +116,10 @@ class Security:
 
     def is_retired(self, instrument: str) -> bool:
         """Whether that ISIN of this security had been replaced before its first stored close."""
-        return bool(self.isins) and instrument not in self.isins and is_equity(instrument)
+        if not self.isins or instrument in self.isins:
+            return False
+        # A company's ISINs are numbered in order, and the next can be in the books before it has a close.
+        return instrument < min(self.isins) if is_company(instrument) else is_equity(instrument)
 
     def break_after(self, day: date, retired: bool = False) -> date | None:
         """The first break that strands a lot bought on `day`."""
@@ -139,6 +144,6 @@ class Security:
             and old.source in EXCHANGES
             and is_equity(new.instrument)
             # Where NSE's list will soon tell, wait for it. Elsewhere only a fall within a session is proof.
-            and (adjacent if self.identity.off_list else not self.is_checked(new.day, new.day))
+            and (adjacent if self.identity.board in BANDED else not self.is_checked(new.day, new.day))
             and not any(old.day < action.ex_date <= new.day for action in self.actions)
         )

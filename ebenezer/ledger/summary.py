@@ -132,14 +132,12 @@ def figures_of(
 ) -> Figures:
     days = market_days(positions, today)
     moves = [move_of(position, *days) if days else None for position in positions]
-    holdings = sorted(
-        (
-            holding_of(p, move, today)
-            for p, move in zip(positions, moves, strict=True)
-            if p.quantity or p.oversold
-        ),
-        key=lambda holding: (-holding.value, holding.name),
-    )
+    shown = [
+        (holding_of(position, move, today), move)
+        for position, move in zip(positions, moves, strict=True)
+        if position.quantity or position.oversold
+    ]
+    holdings = sorted((holding for holding, _ in shown), key=lambda holding: (-holding.value, holding.name))
     balances = balances_on(balances, today)
     value = paise(sum((holding.value for holding in holdings), ZERO))
     cost = paise(sum((holding.cost for holding in holdings), ZERO))
@@ -150,7 +148,10 @@ def figures_of(
     change = None
     if days and any(moves):
         amount = sum((move.amount for move in moves if move), ZERO)
-        change = Change(days[1], days[0], amount, percent_of(amount, net_worth - amount))
+        # Of what there was at the start, so that a large sale does not swell the percentage.
+        unmoved = net_worth - sum(holding.value for holding, move in shown if move)
+        at_stake = unmoved + sum(move.at_stake for move in moves if move)
+        change = Change(days[1], days[0], amount, percent_of(amount, at_stake))
 
     at_cost = sum(holding.value for holding in holdings if holding.price is None)
     flows = returns.money_in(positions) if at_cost <= value * MOST_AT_COST else None

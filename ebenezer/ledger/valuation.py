@@ -63,7 +63,11 @@ def series(
     costs, unpriced = [ZERO] * count, [0] * count
     quantize = WIDE.quantize
     for position in positions:
-        prices, end = position.security.daily(last, count), count
+        security = position.security
+        prices, end = security.daily(last, count), count
+        # Bullion's past cannot be fetched. At cost, years of gain would show on the day of its first rate.
+        is_bullion = position.first_trade.kind in ("gold", "silver")
+        first_rate = security.close_on(security.days[0]) if is_bullion and security.days else None
         for held in reversed(position.history):
             start = max((held.day - first).days, 0)
             if held.quantity and start < end:
@@ -73,8 +77,8 @@ def series(
                     if (price := prices[n]) and not held.stranded:
                         values[n] += quantize(quantity * price, PAISA)
                     else:
-                        value, close, _ = worth(position.security, held, days[n])
-                        values[n] += value
+                        value, close, _ = worth(security, held, days[n])
+                        values[n] += paise(quantity * first_rate.price) if first_rate else value
                         unpriced[n] += close is None
             if not (end := min(start, end)):
                 break

@@ -50,14 +50,15 @@ CREATE TABLE index_levels (
     PRIMARY KEY (name, day)
 );
 
--- Splits, bonuses, and actions that move a price but cannot be applied. The symbol is NSE's on the ex-date.
+-- Splits, bonuses, and actions that move a price but cannot be applied.
 CREATE TABLE actions (
-    symbol  text COLLATE "C" NOT NULL,
+    symbol  text COLLATE "C" NOT NULL, -- NSE's on the ex-date, or BSE's scrip code.
     ex_date date NOT NULL,
     kind    text NOT NULL CHECK (kind IN ('split', 'bonus', 'flag')),
     subject text NOT NULL,
     factor  text NOT NULL, -- What the shares are multiplied by, as a fraction such as '4/3'.
-    PRIMARY KEY (symbol, ex_date, kind, subject)
+    board   text NOT NULL CHECK (board IN ('equities', 'sme', 'mf', 'bse')), -- Whose list gave it.
+    PRIMARY KEY (symbol, ex_date, kind, subject, board)
 );
 
 -- Dated files: those stored, and those known not to exist.
@@ -70,7 +71,7 @@ CREATE TABLE fetched_days (
     PRIMARY KEY (source, day)
 );
 
--- The unbroken run of days for which something is done, such as 'actions', 'index:<NAME>' or 'coin:<id>'.
+-- The unbroken run of days for which something is done, such as 'actions:<board>' or 'index:<NAME>'.
 CREATE TABLE fetched_spans (
     feed      text PRIMARY KEY,
     first_day date NOT NULL,

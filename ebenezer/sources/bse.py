@@ -11,6 +11,14 @@ from ebenezer.sources.reading import is_page, spoken
 
 SITE = "https://www.bseindia.com"
 BSE = Party("BSE", {"Referer": f"{SITE}/"})
+API = "https://api.bseindia.com/BseIndiaAPI/api"
+API_HEADERS = {
+    "Referer": f"{SITE}/",
+    "Origin": SITE,
+    "Accept": "application/json, text/plain, */*",
+    "Accept-Language": "en-US,en;q=0.5",
+    "Sec-Fetch-Site": "same-site",
+}
 FIRST_DAY = date(2024, 7, 8)
 
 

@@ -6,25 +6,15 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 
-from ebenezer.sources.bse import SITE
+from ebenezer.sources.bse import API, API_HEADERS, SITE
 from ebenezer.sources.errors import Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
 from ebenezer.sources.reading import Array, line_of
 from ebenezer.sources.stories import Story, recent
 from ebenezer.timetable.zones import INDIA, market_day
 
-FILINGS = Party(
-    "BSE filings",
-    {
-        "Referer": f"{SITE}/",
-        "Origin": SITE,
-        "Accept": "application/json, text/plain, */*",
-        "Accept-Language": "en-US,en;q=0.5",
-        "Sec-Fetch-Site": "same-site",
-    },
-    max_bytes=2 * MB,
-)
-URL = "https://api.bseindia.com/BseIndiaAPI/api/AnnSubCategoryGetData/w"
+FILINGS = Party("BSE filings", API_HEADERS, max_bytes=2 * MB)
+URL = f"{API}/AnnSubCategoryGetData/w"
 MAX_PAGES = 20
 MAX_DAYS = 360  # A range of over about a year comes back empty.
 RELIANCE = "500325"

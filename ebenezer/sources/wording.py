@@ -26,7 +26,8 @@ _CLAUSE = re.compile(
     |(?P<consolidation>consolidat)
     |(?P<other>\bri?ghts?(?![a-z])|merg|amalgamat|arrangement|scheme|spin\W*off|reduc|resolution\ plan
         |redemption|conversion|delist|suspen|warrant|call\ money|\bin\ specie)
-    |(?P<harmless>\bdiv|\bint(?:erest|\b)|distribution|meeting|\b[ae]gm\b|buy\W*back|book\ closure|voting)""",
+    |(?P<harmless>\bdiv|\bint(?:erest|\b)|distribution|meeting|\b[ae]\.?g\.?m\b|buy\W*back
+        |book\ closure|voting)""",
     re.VERBOSE,
 )
 _NOT_ORDINARY = re.compile(r"ncrps|\b[a-z]{0,3}[cr]ps\b|\bncds?\b|\bdeb|\bpref|\bdvr|warrant|\bbonds?\b")

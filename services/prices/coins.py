@@ -12,7 +12,7 @@ from ebenezer.sources.fetcher import Fetcher
 from ebenezer.timetable.zones import market_day
 from services.prices import bulk, store
 from services.prices.days import DAY, backwards
-from services.prices.tracking import InBooks, named_in_books, save_matches
+from services.prices.tracking import InBooks, earliest, named_in_books, save_matches
 from services.prices.work import NOTHING, Done, Work, counted, done_today, outcome_of
 
 
@@ -73,10 +73,8 @@ async def load_latest(work: Work, books: Mapping[Named, InBooks]) -> Done:
 
 
 async def load_past(work: Work, books: Mapping[Named, InBooks], first: date) -> Done:
-    since: dict[str, date] = {}
-    for named, coin_id in (await _ids(work, books)).items():
-        if coin_id:
-            since[coin_id] = min(since.get(coin_id, date.max), max(books[named].since, first))
+    ids = await _ids(work, books)
+    since = earliest((coin_id, max(books[named].since, first)) for named, coin_id in ids.items() if coin_id)
     asked = [await _fill(work, coin_id, day) for coin_id, day in sorted(since.items())]
     return Done(f"CoinGecko, the past of {counted(sum(asked), 'coin')}") if any(asked) else NOTHING
 

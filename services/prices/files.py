@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from ebenezer.ledger.identity import SME, family
+from ebenezer.runtime.database import Connection, Queries
 from ebenezer.sources import amfi, bse, indices, nse
 from ebenezer.sources.bhavcopy import Quote
 from ebenezer.sources.errors import Unreadable
@@ -30,16 +31,19 @@ class Daily(NamedTuple):
     load: Callable[[Work, date], Awaitable[int]]
 
 
-async def _tracked(work: Work) -> set[str]:
-    return {row["instrument"] for row in await work.step.db.fetch(store.TRACKED)}
+async def _tracked(db: Queries) -> set[str]:
+    return {row["instrument"] for row in await db.fetch(store.TRACKED)}
+
+
+async def _tracked_since(db: Connection, tracked: set[str] | None) -> bool:
+    """Whether an import came while an old file was being thinned to `tracked`. It must then be read again."""
+    return tracked is not None and not await _tracked(db) <= tracked
 
 
 async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quote]) -> int:
-    step, kept = work.step, quotes
-    if day < work.today - KEPT:
-        tracked = await _tracked(work)
-        kept = [quote for quote in quotes if family(quote.isin) in tracked]
-
+    step = work.step
+    tracked = await _tracked(step.db) if day < work.today - KEPT else None
+    kept = quotes if tracked is None else [quote for quote in quotes if family(quote.isin) in tracked]
     batch = await asyncio.to_thread(bulk.Batch.of, source, ((q.isin, day, q.close) for q in kept))
     listed = (
         (q.isin, q.symbol, q.code if source == "bse" else SME_SERIES.get(q.series), q.name) for q in quotes
@@ -49,6 +53,8 @@ async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quot
         await bulk.save_listings(db, source, day, new)
         await bulk.save_closes(db, batch)
         await store.note_change(db, day)  # The history may now start earlier.
+        if await _tracked_since(db, tracked):
+            return len(quotes)
         complete = await db.fetchval(store.MARK_EXCHANGE_FILE, source, day, len(quotes), work.today)
     if not complete:
         raise Unreadable(source.upper(), f"the file for {spoken(day)} looks cut, with {len(quotes):,} closes")
@@ -89,7 +95,7 @@ def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) 
 
 async def load_latest_navs(work: Work) -> Done:
     navs = await amfi.latest(work.web)
-    batch = await asyncio.to_thread(_nav_batch, navs, await _tracked(work), work.today)
+    batch = await asyncio.to_thread(_nav_batch, navs, await _tracked(work.step.db), work.today)
     new = await bulk.new_listings(work.step.db, "amfi", ((n.isin, None, n.code, n.name) for n in navs))
     async with work.step.transaction() as db:
         await bulk.save_listings(db, "amfi", work.today, new)
@@ -98,12 +104,14 @@ async def load_latest_navs(work: Work) -> Done:
 
 
 async def load_past_navs(work: Work, first: date, last: date) -> None:
-    tracked = await _tracked(work)
+    tracked = await _tracked(work.step.db)
     navs = await amfi.history(work.web, first, last, tracked if last < work.today - KEPT else None)
     batch = await asyncio.to_thread(_nav_batch, navs, tracked, work.today)
     counts, days = Counter(nav.day for nav in navs), list(backwards(last, first))
     async with work.step.transaction() as db:
         await bulk.save_closes(db, batch)
+        if first < work.today - KEPT and await _tracked_since(db, tracked):
+            return
         # With only some funds read, a day that gave nothing may yet hold others' NAVs.
         least = int(last < work.today - KEPT)
         await db.execute(store.MARK_DAYS, "amfi", days, [counts[day] or least for day in days], work.today)

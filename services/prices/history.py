@@ -53,10 +53,8 @@ async def run(step: Step) -> Outcome:
             for source, asked in absent.items():
                 closed = days.never_coming(source, asked, fetched, today)
                 await db.execute(store.MARK_DAYS, source, closed, [0] * len(closed), today)
-        since: dict[str, date] = {}
-        for benchmark, day in await step.db.fetch(store.BENCHMARKS):
-            if day and day <= today:
-                since[index_key(benchmark)] = min(day, since.get(index_key(benchmark), day))
+        used = await step.db.fetch(store.BENCHMARKS)
+        since = tracking.earliest((index_key(name), day) for name, day in used if day and day <= today)
         results += await side_by_side(*(_load_index(work, name, day) for name, day in since.items()))
     # An older file may have listed something that the latest did not.
     if any(isinstance(result, Done) and result.answered for result in results):

@@ -1,10 +1,13 @@
-"""NSE's lists: companies, changes of symbol, and corporate actions."""
+"""The exchanges' lists: companies, changes of symbol, and corporate actions."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 
-from ebenezer.figures.market import ACTIONS_FEED, load_span
+from ebenezer.figures.market import actions_feed, load_span
+from ebenezer.ledger.identity import Board
 from ebenezer.ledger.shown import EARLY
 from ebenezer.sources import actions, nse
+from ebenezer.sources.errors import NoFile
 from services.prices import bulk, store
 from services.prices.days import DAY
 from services.prices.work import NOTHING, Done, Work, done_today
@@ -38,30 +41,37 @@ async def load_symbol_changes(work: Work) -> Done:
     return NOTHING
 
 
-async def load_actions(work: Work, since: date | None) -> Done:
-    """From the last check to a month ahead, then back to `since`, the first day that anyone held a share."""
-    if since is None:
-        return NOTHING
-    today = work.today
-    first, last = await load_span(work.step.db, ACTIONS_FEED) or (today - AGAIN, None)
-    start = first if last is None else min(last, today) - AGAIN
-    await _load_actions(work, start, today + AHEAD, checked_until=last)
-    first = min(first, start)
-    while first > max(since, FIRST_DAY):
-        end = first - DAY
-        await _load_actions(work, first := end - ONE_REQUEST, end, checked_until=today)
+async def load_actions(work: Work, board: Board, since: date | None) -> Done:
+    # Where there is no such list, the holdings that it would cover say so themselves.
+    with suppress(NoFile):
+        if since:
+            await _check(work, board, since)
     return NOTHING
 
 
-async def _load_actions(work: Work, first: date, last: date, checked_until: date | None) -> None:
-    found = await actions.between(work.web, first, last)
+async def _check(work: Work, board: Board, since: date) -> None:
+    """From the last check to a month ahead, then back to `since`, the first day that anyone held a share."""
+    today = work.today
+    first, last = await load_span(work.step.db, actions_feed(board)) or (today - AGAIN, None)
+    start = first if last is None else min(last, today) - AGAIN
+    await _load_actions(work, board, start, today + AHEAD, checked_until=last)
+    first = min(first, start)
+    while first > max(since, FIRST_DAY):
+        end = first - DAY
+        await _load_actions(work, board, first := end - ONE_REQUEST, end, checked_until=today)
+
+
+async def _load_actions(
+    work: Work, board: Board, first: date, last: date, checked_until: date | None
+) -> None:
+    found = await actions.between(work.web, first, last, board)
     rows = [(a.symbol, a.ex_date, a.kind, a.subject, str(a.factor)) for a in found]
     # An empty reply is no proof that what was announced has been called off.
     announced_after = checked_until if checked_until and found else last
     async with work.step.transaction() as db:
         await store.lock(db)
-        changed = await db.fetchval(store.SAVE_ACTIONS, *store.columns(rows, 5), announced_after, last)
-        await db.execute(store.EXTEND_SPAN, ACTIONS_FEED, first, min(last, work.today))
+        changed = await db.fetchval(store.SAVE_ACTIONS, *store.columns(rows, 5), announced_after, last, board)
+        await db.execute(store.EXTEND_SPAN, actions_feed(board), first, min(last, work.today))
         if checked_until is None or last < checked_until or (changed and changed <= checked_until):
             await store.note_change(db, date.min)
         else:

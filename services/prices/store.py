@@ -34,15 +34,21 @@ MARK_DAYS = """
     SET prices = greatest(fetched_days.prices, excluded.prices), fetched_on = $4, complete = true
 """
 
-# A file far shorter than any near it may be cut between two rows. The same length twice settles it.
+# A file far shorter than any near it may be cut between two rows. The same length on a later day
+# settles it. The first file of all has nothing to go by, until the days before it come.
 MARK_EXCHANGE_FILE = """
+    WITH doubted AS (
+        UPDATE fetched_days SET complete = false
+        WHERE source = $1 AND day - $2::date BETWEEN 1 AND 5 AND prices > 0 AND prices < 0.6 * $3::integer
+    )
     INSERT INTO fetched_days (source, day, prices, fetched_on, complete)
     VALUES ($1, $2, $3::integer, $4, $3::integer >= 0.6 * coalesce((
         SELECT min(prices) FROM fetched_days
         WHERE source = $1 AND prices > 0 AND complete AND abs(day - $2) < 10
     ), 0))
     ON CONFLICT (source, day) DO UPDATE
-    SET prices = $3, fetched_on = $4, complete = excluded.complete OR fetched_days.prices = $3
+    SET prices = $3, fetched_on = $4,
+        complete = excluded.complete OR (fetched_days.prices = $3 AND fetched_days.fetched_on < $4)
     RETURNING complete
 """
 
@@ -62,8 +68,9 @@ EXTEND_SPAN = """
 ALL_LISTINGS = "SELECT isin, source, symbol, code, name FROM listings ORDER BY seen_on, isin"
 
 LAST_RATES = """
-    SELECT DISTINCT ON (instrument) lower(instrument), price FROM closes
-    WHERE instrument IN ('GOLD', 'SILVER') AND source = 'metals' AND day BETWEEN $1::date - 30 AND $1
+    SELECT DISTINCT ON (instrument) lower(instrument) AS metal, day, price,
+        min(day) OVER (PARTITION BY instrument) AS first_day
+    FROM closes WHERE instrument IN ('GOLD', 'SILVER') AND source = 'metals' AND day <= $1
     ORDER BY instrument, day DESC
 """
 
@@ -87,22 +94,23 @@ SAVE_SYMBOL_CHANGES = """
     ON CONFLICT DO NOTHING RETURNING day
 """
 
-# Makes the stored actions of each symbol and day in a reply those of the reply, so that a reworded one does
-# not count twice, and drops any that were announced for after $6 and have since been put off.
+# Makes the stored actions of each symbol and day in a reply from board $8 those of the reply, so that a
+# reworded one does not count twice, and drops any that were announced for after $6 and have been put off.
 SAVE_ACTIONS = f"""
     WITH given AS (
         SELECT * FROM unnest($1::text[], $2::date[], $3::text[], $4::text[], $5::text[])
             AS given (symbol, ex_date, kind, subject, factor)
     ), dropped AS (
         DELETE FROM actions
-        WHERE (ex_date > $6 AND ex_date <= $7 OR (symbol, ex_date) IN (SELECT symbol, ex_date FROM given))
+        WHERE board = $8
+            AND (ex_date > $6 AND ex_date <= $7 OR (symbol, ex_date) IN (SELECT symbol, ex_date FROM given))
             AND (symbol, ex_date, kind, subject) NOT IN (SELECT symbol, ex_date, kind, subject FROM given)
         RETURNING symbol, ex_date
     ), added AS (
-        INSERT INTO actions SELECT * FROM given ON CONFLICT DO NOTHING RETURNING symbol, ex_date
+        INSERT INTO actions SELECT *, $8 FROM given ON CONFLICT DO NOTHING RETURNING symbol, ex_date
     )
     SELECT min(ex_date) FROM (TABLE dropped UNION ALL TABLE added) AS changed
-    WHERE symbol IN (SELECT old FROM symbol_changes)
+    WHERE $8 = 'bse' OR symbol IN (SELECT old FROM symbol_changes)
         OR EXISTS (SELECT FROM listings WHERE symbol = changed.symbol AND {IS_TRACKED.format("isin")})
 """
 

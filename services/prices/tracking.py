@@ -1,20 +1,23 @@
 """What everybody's books name: matched to ISINs, and kept from being dropped."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 from asyncpg import Record
 
 from ebenezer.figures.market import load_identities
 from ebenezer.figures.store import SYMBOL_CHANGES
-from ebenezer.ledger.identity import ISIN, Listing, Named, Symbols, family
+from ebenezer.ledger.identity import ISIN, Board, Identity, Listing, Named, Symbols, family
 from ebenezer.ledger.importing.matching import Directory
 from ebenezer.runtime.jobs import Step
 from services.prices import store
 from services.prices.days import KEPT
 from services.prices.work import done_today
+
+Key = TypeVar("Key")
 
 LISTED_KINDS = ("share", "fund", "bond")
 DROPPED_FEED = "dropped"
@@ -30,34 +33,47 @@ async def named_in_books(step: Step, kind: str | None = None) -> dict[Named, InB
     return {Named(*row[:3]): InBooks(*row[3:]) for row in rows}
 
 
-async def track(step: Step, books: Mapping[Named, InBooks]) -> None:
-    """Keep these instruments' closes from now on, and ask again for those already dropped."""
-    listed = {named: held for named, held in books.items() if named.kind in LISTED_KINDS}
-    identities = await load_identities(step.db, {named: held.symbol for named, held in listed.items()})
-    wanted: dict[str, date] = {}
-    for named, identity in identities.items():
-        for key in map(family, identity.instruments):
-            wanted[key] = min(wanted.get(key, date.max), listed[named].since)
-    oldest = step.today - KEPT
+async def _identified(step: Step, books: Mapping[Named, InBooks]) -> list[tuple[Identity, date]]:
+    """The securities among them, each with the first day that it was held."""
+    symbols = {named: held.symbol for named, held in books.items() if named.kind in LISTED_KINDS}
+    identities = await load_identities(step.db, symbols)
+    return [(identity, books[named].since) for named, identity in identities.items()]
+
+
+def earliest(dated: Iterable[tuple[Key, date]]) -> dict[Key, date]:
+    return dict(sorted(dated, key=itemgetter(1), reverse=True))
+
+
+async def track(step: Step, books: Mapping[Named, InBooks]) -> dict[Board, date]:
+    """Keep these instruments' closes from now on, and ask again for those already dropped.
+
+    Answers with the boards that they trade on, and the first day that anyone held something on each.
+    """
+    held = await _identified(step, books)
+    wanted = earliest((family(isin), since) for identity, since in held for isin in identity.instruments)
     async with step.transaction() as db:
         await store.lock(db)
         had = {row[0]: row[1] for row in await db.fetch(store.TRACKED)}
         if longer := {key: since for key, since in wanted.items() if since < had.get(key, date.max)}:
             await db.execute(store.TRACK, list(longer), list(longer.values()))
-            await db.execute(store.ASK_AGAIN, list(longer), list(longer.values()), oldest)
+            await db.execute(store.ASK_AGAIN, list(longer), list(longer.values()), step.today - KEPT)
         if new := [since for key, since in longer.items() if key not in had]:
             # Its closes changed unnoticed while it was not tracked.
             await store.note_change(db, min(new))
-        if gone := had.keys() - wanted.keys():
-            await db.execute(store.UNTRACK, list(gone))
+    return earliest((identity.board, since) for identity, since in held if identity.listed_as)
 
 
 async def drop_old_closes(step: Step) -> None:
     """Once a day, since it reads every close."""
     if await done_today(step, DROPPED_FEED):
         return
+    # Read afresh and in this order, so that nothing imported while the job ran is let go.
+    had = {row[0] for row in await step.db.fetch(store.TRACKED)}
+    held = await _identified(step, await named_in_books(step))
+    gone = had - {family(isin) for identity, _ in held for isin in identity.instruments}
     async with step.transaction() as db:
         await store.lock(db)
+        await db.execute(store.UNTRACK, list(gone))
         await db.execute(store.DROP_OLD_CLOSES, step.today - KEPT)
         await db.execute(store.EXTEND_SPAN, DROPPED_FEED, step.today, step.today)
 

@@ -37,7 +37,7 @@ def security(closes, actions=(), checked=ALWAYS, source="nse"):
     """`closes` maps a day to a price, or to a price and the ISIN that it was quoted under."""
     quoted = {on: close if isinstance(close, tuple) else (close, OLD) for on, close in closes.items()}
     return Security(
-        Identity(OLD, (OLD,), "KIRLPNU", "KIRLPNU" if source == "nse" else None, off_list=source != "nse"),
+        Identity(OLD, (OLD,), "KIRLPNU", "KIRLPNU", board="equities" if source == "nse" else "bse"),
         [Close(day(on), Decimal(str(price)), source, isin) for on, (price, isin) in quoted.items()],
         actions,
         checked,

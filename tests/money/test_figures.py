@@ -98,6 +98,12 @@ def test_money_put_in_or_taken_out_is_not_the_days_change(later, amount):
     assert (change.previous_day, change.day, change.amount) == (day("08-14"), day("08-17"), amount)
 
 
+@pytest.mark.parametrize("sold", [1, 9, 10])
+def test_a_sale_does_not_swell_the_days_percentage(sold):
+    market = security({"08-17": 100, "08-18": 101})
+    assert figures([buy("08-03", 10, 90), sell("08-18", sold, 101)], market, "08-18").change.percent == 1
+
+
 def test_a_move_over_a_hole_in_the_history_is_not_one_days_change():
     assert figures([TEN], security({"08-04": 1400, "08-18": 1500}), "08-18").change is None
 

@@ -9,10 +9,12 @@ from ebenezer.demo import market
 from ebenezer.demo.simulator import Simulator
 from ebenezer.figures.read import load_past
 from ebenezer.runtime.jobs import Skipped, Warned
+from ebenezer.sources import amfi
 from ebenezer.sources.errors import Unavailable
+from services.prices import files, tracking
 from services.prices.days import Fetched, backwards, missing_navs, never_coming
 from tests.money.books import buy, day, flags
-from tests.money.jobs import Jobs
+from tests.money.jobs import Jobs, LoneStep
 
 NSE = "nsearchives.nseindia.com"
 SHARE, OTHER = market.SHARES[20], market.SHARES[21]
@@ -57,6 +59,28 @@ async def test_downtime_is_filled_once_and_dropped_closes_come_back_for_a_later_
     newcomer = await jobs.portfolio(buy("01-05", 1, 100, OTHER.isin))
     await jobs.chain()
     assert await jobs.past(newcomer) == closes_of(OTHER, start, jobs.today)
+
+
+async def test_an_import_while_old_navs_are_fetched_still_gets_its_history(jobs, monkeypatch):
+    jobs = Jobs(jobs.db, jobs.mirror, jobs.today, backfill_days=63)
+    monkeypatch.setattr(files, "DAILY", ())
+    first, second = market.FUNDS[3:5]
+    await jobs.portfolio(buy("2025-12-01", 1, 100, first.isin, "fund"))
+    fetch, oldest = amfi.history, jobs.today - timedelta(days=63)
+
+    async def with_an_import(web, start, *rest):
+        if start == oldest:
+            monkeypatch.setattr(amfi, "history", fetch)
+            await jobs.portfolio(buy("2025-12-01", 1, 100, second.isin, "fund"))
+            step = LoneStep(jobs.workshop, jobs.claim())
+            await tracking.track(step, await tracking.named_in_books(step))
+        return await fetch(web, start, *rest)
+
+    monkeypatch.setattr(amfi, "history", with_an_import)
+    await jobs.run("benchmark")
+    assert await jobs.db.fetchval("SELECT count(*) FROM tracked") == 2
+    await jobs.run("benchmark")
+    assert await jobs.db.fetchval("SELECT min(day) FROM closes WHERE instrument = $1", second.isin) == oldest
 
 
 async def test_only_the_days_that_changed_are_written_again(jobs):

@@ -156,7 +156,7 @@ def test_a_bond_is_not_its_issuers_share_and_an_etf_is_followed_by_its_symbol():
     ]
     names = [Named("share", "INE062A01012"), Named("bond", "INE062A08058"), Named("share", "INF732E01011")]
     found = identify(dict(zip(names, ("SBIN", "SBIN", "NIFTYBEES"), strict=True)), {}, listings)
-    assert [(identity.instruments, identity.nse_symbol) for identity in found.values()] == [
+    assert [(identity.instruments, identity.listed_as) for identity in found.values()] == [
         (("INE062A01020",), "SBIN"),
         (("INE062A08058",), None),
         (("INF204KB14I2",), "NIFTYBEES"),

@@ -85,8 +85,13 @@ def test_the_recorded_feeds(shared):
     assert {action.factor for action in found if action.symbol == "SIYSIL"} == {1}
     older = actions.parse((folder / "nse_actions_sample.json").read_bytes())
     assert [action.factor for action in older if action.symbol == "NESTLEIND"] == [10]
-    with pytest.raises(ValueError, match="symbol"):
-        actions.parse((folder / "bse_corporate_actions.json").read_bytes())
+    on_bse = actions.parse((folder / "bse_corporate_actions.json").read_bytes())
+    assert {action.symbol: action.factor for action in on_bse if action.kind != "flag"} == {
+        **dict.fromkeys(("531910", "505283", "533553"), 2),
+        "543926": 6,
+        "543979": 4,
+        "543997": 1.5,
+    }
 
 
 def feed(*subjects, day="18-Aug-2026"):

@@ -49,7 +49,7 @@ class Snapshot(View):
     date: dt.date = Field(validation_alias="day")
     net_worth: Amount
     cost: Amount
-    unpriced: int = Field(description="How many holdings counted at cost that day.")
+    unpriced: int = Field(description="How many holdings had no price yet that day.")
     in_index: Amount | None = Field(description="Net worth had the same money gone into the index.")
 
 

@@ -10,8 +10,9 @@ import typer
 
 from ebenezer.cli import output
 from ebenezer.cli.client import Api, Token, Url, connect
-from ebenezer.cli.output import AsJson, Failure, Json, counted, say, warn
+from ebenezer.cli.output import AsJson, Failure, Json, say, warn
 from ebenezer.local.home import private_draft
+from ebenezer.words import counted
 
 FIRST_NAME = "My portfolio"
 

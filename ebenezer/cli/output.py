@@ -101,7 +101,3 @@ def seconds_between(start: str | None, end: str | None) -> str:
     if not (start and end):
         return ""
     return f"{(datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds():,.2f} s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,10 +8,10 @@ from typing import Any
 from ebenezer.desk.notes import NotePage
 from ebenezer.desk.stories import Story
 from ebenezer.desk.vetting import defused
-from ebenezer.desk.words import day_in_words
 from ebenezer.figures.formats import percent, rupees
 from ebenezer.ledger.results import Figures
 from ebenezer.ledger.summary import percent_of
+from ebenezer.words import day_in_words
 
 LISTED = 5
 

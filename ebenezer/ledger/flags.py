@@ -7,6 +7,7 @@ from decimal import Decimal
 from ebenezer.ledger.lots import Position
 from ebenezer.ledger.results import Flag
 from ebenezer.ledger.valuation import Worth
+from ebenezer.words import day_in_words
 
 OLD = timedelta(days=10)
 
@@ -14,10 +15,6 @@ OLD = timedelta(days=10)
 def plain(number: Decimal) -> Decimal:
     """Without trailing zeros or an exponent."""
     return Decimal(f"{number.normalize():f}")
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
 
 
 def flags_of(position: Position, now: Worth, today: date) -> Iterator[Flag]:
@@ -32,14 +29,14 @@ def flags_of(position: Position, now: Worth, today: date) -> Iterator[Flag]:
     if now.close is None:
         yield Flag("no_price", "no price", "No price is known, so it counts at cost.")
     elif today - now.close.day > OLD:
-        yield Flag("old_price", "old price", f"The last price is from {_day(now.close.day)}.")
+        yield Flag("old_price", "old price", f"The last price is from {day_in_words(now.close.day)}.")
     if now.stranded_since:
         yield Flag(
             "unconfirmed",
             "split or bonus?",
-            f"By {_day(now.stranded_since)} its ISIN had changed or its price had dropped as after a split "
-            "or bonus, but none is listed. Earlier purchases are not valued at later prices until the "
-            "exchange lists it, or you add the new shares as a purchase at price 0.",
+            f"By {day_in_words(now.stranded_since)} its ISIN had changed or its price had dropped as after "
+            "a split or bonus, but none is listed. Earlier purchases are not valued at later prices until "
+            "the exchange lists it, or you add the new shares as a purchase at price 0.",
         )
     if uncosted := position.uncosted:
         yield Flag(
@@ -50,7 +47,9 @@ def flags_of(position: Position, now: Worth, today: date) -> Iterator[Flag]:
     held_since = min(lot.day for lot in position.lots)
     for action in position.unapplied:
         if held_since < action.ex_date:
-            yield Flag("action", "not applied", f"Not applied: {action.subject} ({_day(action.ex_date)}).")
+            yield Flag(
+                "action", "not applied", f"Not applied: {action.subject} ({day_in_words(action.ex_date)})."
+            )
     security = position.security
     if (
         now.close

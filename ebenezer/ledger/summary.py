@@ -1,6 +1,7 @@
 """A portfolio's figures for one day."""
 
 from bisect import bisect_right
+from calendar import SATURDAY
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -19,7 +20,6 @@ from ebenezer.ledger.valuation import balances_on, paise, worth
 MOVERS = 5
 # With more of the value at cost than this, a return would mostly measure what has no price.
 MOST_AT_COST = Decimal("0.1")
-SATURDAY = 5
 LABELS = {
     "share": "Shares and ETFs",
     "fund": "Mutual funds",

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from ebenezer.desk.words import counted, day_in_words
 from ebenezer.figures.formats import percent, rupees
 from ebenezer.ledger.results import Figures
 from ebenezer.report.load import Report
 from ebenezer.timetable.zones import market_day
+from ebenezer.words import counted, day_in_words
 
 # Mail programs clip a long message, so lists end with "and 4 more".
 MOST_STORIES = 8

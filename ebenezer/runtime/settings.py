@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ebenezer.runtime.faults import CannotStart
 
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SECRET_PREFIX = "EBENEZER_SECRET_"
 
 

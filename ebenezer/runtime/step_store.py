@@ -41,9 +41,9 @@ def key_of(row: Record) -> StepKey:
     return row[0], row[1], row[2]
 
 
-def columns(rows: Iterable[Sequence[object]]) -> list[tuple[object, ...]]:
-    """Rows as the arrays that `unnest` takes."""
-    return list(zip(*rows, strict=True))
+def columns(rows: Iterable[Sequence[object]], width: int = 0) -> list[tuple[object, ...]]:
+    """Rows as the arrays that `unnest` takes. Give `width` where there may be no rows."""
+    return list(zip(*rows, strict=True)) or [()] * width
 
 
 def _claims(claims: Iterable[Record]) -> list[tuple[object, ...]]:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ebenezer.sources.days import RECENT, windows
 from ebenezer.sources.errors import Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
-from ebenezer.sources.reading import Table, day_of, is_isin, is_page, price_of, spoken
+from ebenezer.sources.reading import Table, day_of, is_isin, is_page, price_of
 from ebenezer.timetable.zones import market_day
+from ebenezer.words import day_in_words
 
 # History is about 1.2 MB a day, and slow to start.
 AMFI = Party("AMFI", pace=(1, 1), max_bytes=32 * MB, seconds=120)
@@ -48,7 +49,7 @@ async def probe(web: Fetcher, now: datetime) -> str:
     # Counted by row: a frozen file still has a few NAVs dated ahead, and a live one thousands that are old.
     since = market_day(now) - RECENT
     recent = sum(nav.day >= since for nav in await latest(web))
-    detail = f"{recent:,} NAVs dated {spoken(since)} or later"
+    detail = f"{recent:,} NAVs dated {day_in_words(since)} or later"
     if recent <= USUAL_NAVS:
         raise Unreadable(AMFI.name, f"the file is frozen or short: {detail}; expected over {USUAL_NAVS:,}")
     return detail
@@ -72,7 +73,9 @@ def parse_history(body: bytes, first: date, last: date, isins: Collection[str] |
     navs = {(nav.isin, nav.day): nav for nav in _navs(body, None if isins is None else frozenset(isins))}
     asked = [nav for nav in navs.values() if first <= nav.day <= last]
     if navs and not asked:
-        raise ValueError(f"the history of {spoken(first)} to {spoken(last)} holds only other days")
+        raise ValueError(
+            f"the history of {day_in_words(first)} to {day_in_words(last)} holds only other days"
+        )
     return asked
 
 

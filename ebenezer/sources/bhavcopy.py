@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ebenezer.sources.days import newest_file
 from ebenezer.sources.errors import Unreadable
-from ebenezer.sources.reading import Table, day_of, is_isin, price_of, spoken, wrong_day
+from ebenezer.sources.reading import Table, day_of, is_isin, price_of, wrong_day
+from ebenezer.words import day_in_words
 
 # Block deals and same-day settlement repeat a share's ISIN at a price that is not its close.
 SIDE_MARKETS = frozenset({"BL", "T0"})
@@ -50,7 +51,7 @@ def parse(body: bytes, day: date) -> list[Quote]:
 
 async def probe(source: str, closes: Callable[[date], Awaitable[list[Quote]]], now: datetime) -> str:
     day, quotes = await newest_file(closes, now)
-    detail = f"{len(quotes):,} closes of {spoken(day)}"
+    detail = f"{len(quotes):,} closes of {day_in_words(day)}"
     if len(quotes) <= USUAL_QUOTES:
         raise Unreadable(source, f"only {detail}; expected over {USUAL_QUOTES:,}")
     return detail

@@ -7,7 +7,8 @@ from ebenezer.sources import bhavcopy
 from ebenezer.sources.bhavcopy import Quote
 from ebenezer.sources.errors import NoFile
 from ebenezer.sources.fetcher import Fetcher, Party
-from ebenezer.sources.reading import is_page, spoken
+from ebenezer.sources.reading import is_page
+from ebenezer.words import day_in_words
 
 SITE = "https://www.bseindia.com"
 BSE = Party("BSE", {"Referer": f"{SITE}/"})
@@ -25,7 +26,9 @@ FIRST_DAY = date(2024, 7, 8)
 async def closes(web: Fetcher, day: date) -> list[Quote]:
     """`NoFile` may also be an outage, which looks the same here. Only NSE can tell that it was a holiday."""
     url = f"{SITE}/download/BhavCopy/Equity/BhavCopy_BSE_CM_0_0_0_{day:%Y%m%d}_F_0000.CSV"
-    return await web.read(BSE, url, partial(parse_closes, day=day), if_missing=f"no file for {spoken(day)}")
+    return await web.read(
+        BSE, url, partial(parse_closes, day=day), if_missing=f"no file for {day_in_words(day)}"
+    )
 
 
 async def probe(web: Fetcher, now: datetime) -> str:
@@ -34,5 +37,5 @@ async def probe(web: Fetcher, now: datetime) -> str:
 
 def parse_closes(body: bytes, day: date) -> list[Quote]:
     if is_page(body):
-        raise NoFile(BSE.name, f"sent a web page in place of the file for {spoken(day)}")
+        raise NoFile(BSE.name, f"sent a web page in place of the file for {day_in_words(day)}")
     return bhavcopy.parse(body, day)

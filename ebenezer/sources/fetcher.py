@@ -18,6 +18,7 @@ import stamina
 from aiolimiter import AsyncLimiter
 from pydantic import ValidationError
 
+from ebenezer.runtime.settings import LOOPBACK
 from ebenezer.sources.errors import NoFile, Refused, SourceError, Unavailable, Unreadable, for_status
 
 T = TypeVar("T")
@@ -27,7 +28,6 @@ ATTEMPTS = 3
 CONNECTIONS_PER_HOST = 4
 # A longer Retry-After is handed to the caller, so that no step sits on its slot doing nothing.
 LONGEST_WAIT_SECONDS = 10
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # The exchanges refuse the names that HTTP libraries give themselves.
 BROWSER = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "

@@ -12,7 +12,8 @@ from ebenezer.sources.days import newest_file, windows
 from ebenezer.sources.errors import Refused, Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
 from ebenezer.sources.nse import ARCHIVE
-from ebenezer.sources.reading import Array, Table, day_of, price_of, spoken, wrong_day
+from ebenezer.sources.reading import Array, Table, day_of, price_of, wrong_day
+from ebenezer.words import day_in_words
 
 INDICES = Party("NSE indices", max_bytes=MB)
 RANGE_URL = "https://www.niftyindices.com/BackPage/getHistoricaldatatabletoString"
@@ -48,7 +49,7 @@ def canonical(name: str) -> str:
 
 async def closes(web: Fetcher, day: date) -> list[Level]:
     url = f"{ARCHIVE}/indices/ind_close_all_{day:%d%m%Y}.csv"
-    missing = f"no file for {spoken(day)}"
+    missing = f"no file for {day_in_words(day)}"
     return await web.read(INDICES, url, partial(parse_closes, day=day), if_missing=missing)
 
 
@@ -74,8 +75,8 @@ async def probe(web: Fetcher, now: datetime) -> str:
     day, levels = await newest_file(partial(closes, web), now)
     for level in levels:
         if level.index == NIFTY_50:
-            return f"Nifty 50 at {level.close:,} on {spoken(day)}, among {len(levels):,} indices"
-    raise Unreadable(INDICES.name, f"the file for {spoken(day)} has no Nifty 50")
+            return f"Nifty 50 at {level.close:,} on {day_in_words(day)}, among {len(levels):,} indices"
+    raise Unreadable(INDICES.name, f"the file for {day_in_words(day)} has no Nifty 50")
 
 
 def parse_closes(body: bytes, day: date) -> list[Level]:
@@ -101,5 +102,7 @@ def parse_history(body: bytes, index: str, first: date, last: date) -> list[Leve
         if day and price and first <= day <= last:
             levels[day] = Level(index, day, price)
     if rows and not levels:
-        raise ValueError(f"the reply has no close of {index} from {spoken(first)} to {spoken(last)}")
+        raise ValueError(
+            f"the reply has no close of {index} from {day_in_words(first)} to {day_in_words(last)}"
+        )
     return sorted(levels.values())

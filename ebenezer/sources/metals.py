@@ -12,8 +12,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from ebenezer.sources.days import RECENT
 from ebenezer.sources.errors import SourceError, Unavailable, Unreadable
 from ebenezer.sources.fetcher import MB, Fetcher, Party
-from ebenezer.sources.reading import day_of, price_of, spoken, text_of
+from ebenezer.sources.reading import day_of, price_of, text_of
 from ebenezer.timetable.zones import market_day
+from ebenezer.words import day_in_words
 
 Metal = Literal["gold", "silver"]
 
@@ -77,7 +78,7 @@ async def probe(web: Fetcher, now: datetime) -> str:
     gold = [rate for rate in await rates(web, market_day(now)) if rate.metal == "gold"]
     if not gold:
         raise Unreadable(NAME, "no source has a gold rate")
-    return f"Gold at ₹{gold[-1].per_gram:,.0f} a gram on {spoken(gold[-1].day)}, from {gold[-1].source}"
+    return f"Gold at ₹{gold[-1].per_gram:,.0f} a gram on {day_in_words(gold[-1].day)}, from {gold[-1].source}"
 
 
 def parse_ibja(body: bytes, today: date) -> list[Rate]:
@@ -135,7 +136,7 @@ def _per_gram(quoted: Mapping[tuple[Metal, date], Decimal], party: Party) -> lis
 
 def _doubt(newest: Rate, today: date, last: Decimal) -> str | None:
     if newest.day < today - RECENT:
-        return f"its newest {newest.metal} rate is of {spoken(newest.day)}"
+        return f"its newest {newest.metal} rate is of {day_in_words(newest.day)}"
     if not _in_scale(newest.per_gram, last):
         return f"{newest.metal} at {newest.per_gram} a gram is out of scale with the last rate, {last}"
     return None

@@ -11,7 +11,8 @@ from ebenezer.sources import bhavcopy
 from ebenezer.sources.bhavcopy import Quote
 from ebenezer.sources.errors import NoFile
 from ebenezer.sources.fetcher import MB, Fetcher, Party
-from ebenezer.sources.reading import Table, day_of, is_isin, is_page, spoken
+from ebenezer.sources.reading import Table, day_of, is_isin, is_page
+from ebenezer.words import day_in_words
 
 NSE = Party("NSE")
 ARCHIVE = "https://nsearchives.nseindia.com/content"
@@ -34,9 +35,9 @@ class SymbolChange(NamedTuple):
 
 
 async def closes(web: Fetcher, day: date) -> list[Quote]:
-    missing = f"no file for {spoken(day)}"
+    missing = f"no file for {day_in_words(day)}"
     if day < FIRST_DAY:
-        raise NoFile(NSE.name, f"{missing}; files with ISINs begin on {spoken(FIRST_DAY)}")
+        raise NoFile(NSE.name, f"{missing}; files with ISINs begin on {day_in_words(FIRST_DAY)}")
     if day >= FIRST_DAY_OF_LAYOUT:
         path = f"cm/BhavCopy_NSE_CM_0_0_0_{day:%Y%m%d}_F_0000.csv.zip"
     else:

@@ -12,6 +12,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
+from ebenezer.words import day_in_words
+
 T = TypeVar("T")
 # A JSON array. Collecting an error for every bad item would take a thousand times the reply's size.
 Array = Annotated[list[T], Field(fail_fast=True)]
@@ -60,12 +62,8 @@ def day_of(text: str, layouts: tuple[str, ...] = _DAY_FIRST) -> date | None:
     return None
 
 
-def spoken(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
-
-
 def wrong_day(inside: str, asked: date) -> ValueError:
-    return ValueError(f"the file for {spoken(asked)} is dated {line_of(inside, 20)!r} inside")
+    return ValueError(f"the file for {day_in_words(asked)} is dated {line_of(inside, 20)!r} inside")
 
 
 class Table:

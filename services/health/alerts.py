@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from ebenezer.desk.words import counted, day_in_words, some_of
 from ebenezer.timetable.zones import market_day
+from ebenezer.words import counted, day_in_words, some_of
 
 # A reminder waits for the next date, and for this long, so that checks either side of midnight send one.
 LEAST_BETWEEN = timedelta(hours=12)

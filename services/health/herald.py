@@ -6,7 +6,6 @@ from datetime import timedelta
 import structlog
 
 from contracts.messages import RunsFinished
-from ebenezer.desk.words import day_in_words
 from ebenezer.runtime.database import Database, insist
 from ebenezer.runtime.loops import repeat
 from ebenezer.runtime.settings import Settings
@@ -14,6 +13,7 @@ from ebenezer.sources import ntfy
 from ebenezer.sources.errors import SourceError
 from ebenezer.sources.fetcher import Fetcher
 from ebenezer.timetable.zones import INDIA
+from ebenezer.words import day_in_words
 from services.health import store
 from services.health.alerts import Alert, runs_alert
 

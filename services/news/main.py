@@ -12,11 +12,11 @@ from asyncpg import Record
 from ebenezer.desk.clerk import Clerk
 from ebenezer.desk.rules import DEFAULT_SKIP
 from ebenezer.desk.together import Together
-from ebenezer.desk.words import counted, some_of
 from ebenezer.figures.read import load_companies
 from ebenezer.ledger.results import Company
 from ebenezer.runtime.context import Context, Service
 from ebenezer.runtime.jobs import Outcome, Passing, Permanent, Skipped, Step, Warned, job
+from ebenezer.words import counted, some_of
 from services.news import store
 from services.news.errands import Errand, Errands, Fault
 from services.news.fetching import fetches

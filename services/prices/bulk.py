@@ -9,7 +9,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ebenezer.runtime.database import Connection, Queries
-from services.prices.store import IS_TRACKED, columns, lock, note_change
+from ebenezer.runtime.step_store import columns
+from services.prices.store import IS_TRACKED, lock, note_change
 
 # As one text, which is several times quicker to fetch and compare than as many rows.
 _LISTINGS_OF = """

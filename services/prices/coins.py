@@ -10,10 +10,11 @@ from ebenezer.sources import coingecko
 from ebenezer.sources.errors import NoFile, SourceError
 from ebenezer.sources.fetcher import Fetcher
 from ebenezer.timetable.zones import market_day
+from ebenezer.words import counted
 from services.prices import bulk, store
 from services.prices.days import DAY, backwards
 from services.prices.tracking import InBooks, earliest, named_in_books, save_matches
-from services.prices.work import NOTHING, Done, Work, counted, done_today, outcome_of
+from services.prices.work import NOTHING, Done, Work, done_today, outcome_of
 
 
 async def run(step: Step) -> Outcome:

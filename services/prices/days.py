@@ -1,5 +1,6 @@
 """Which dated files to ask for, and which days had no market. Pure."""
 
+from calendar import SATURDAY
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -10,7 +11,6 @@ KEPT = timedelta(days=60)
 # How long a weekday's files may all be late, and how long one source's may be when another has the day's.
 ALL_LATE = timedelta(days=3)
 ONE_LATE = timedelta(days=31)
-SATURDAY = 5
 
 
 class Fetched(NamedTuple):

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from ebenezer.ledger.identity import SME, family
 from ebenezer.runtime.database import Connection, Queries
+from ebenezer.runtime.step_store import columns
 from ebenezer.sources import amfi, bse, indices, nse
 from ebenezer.sources.bhavcopy import Quote
 from ebenezer.sources.errors import Unreadable
-from ebenezer.sources.reading import spoken
+from ebenezer.words import day_in_words
 from services.prices import bulk, store
 from services.prices.days import KEPT, backwards
 from services.prices.work import Done, Work
@@ -57,7 +58,9 @@ async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quot
             return len(quotes)
         complete = await db.fetchval(store.MARK_EXCHANGE_FILE, source, day, len(quotes), work.today)
     if not complete:
-        raise Unreadable(source.upper(), f"the file for {spoken(day)} looks cut, with {len(quotes):,} closes")
+        raise Unreadable(
+            source.upper(), f"the file for {day_in_words(day)} looks cut, with {len(quotes):,} closes"
+        )
     return len(quotes)
 
 
@@ -73,7 +76,7 @@ async def _load_indices(work: Work, day: date) -> int:
     levels = await indices.closes(work.web, day)
     async with work.step.transaction() as db:
         await store.lock(db)
-        await db.execute(store.SAVE_LEVELS, *store.columns(levels, 3))
+        await db.execute(store.SAVE_LEVELS, *columns(levels, 3))
         await db.execute(store.MARK_DAYS, "indices", [day], [len(levels)], work.today)
     return len(levels)
 

@@ -10,12 +10,14 @@ from ebenezer.figures.market import load_span
 from ebenezer.figures.read import index_key
 from ebenezer.ledger.returns import SHUT
 from ebenezer.runtime.jobs import Outcome, Step
+from ebenezer.runtime.step_store import columns
 from ebenezer.sources import amfi, indices
 from ebenezer.sources.errors import NoFile, SourceError
 from ebenezer.sources.fetcher import Fetcher
+from ebenezer.words import counted
 from services.prices import coins, days, files, store, tracking
 from services.prices.days import DAY
-from services.prices.work import NOTHING, Done, Work, counted, outcome_of, side_by_side
+from services.prices.work import NOTHING, Done, Work, outcome_of, side_by_side
 
 # One bad file should not hide the others, but a source that keeps refusing is left in peace.
 FAULTS_IN_A_ROW = 3
@@ -98,7 +100,7 @@ async def _load_index(work: Work, name: str, since: date) -> Done:
         settled = min(last, max([today - SHUT, first, *(level.day for level in levels)]))
         async with work.step.transaction() as writing:
             await store.lock(writing)
-            await writing.execute(store.SAVE_LEVELS, *store.columns(levels, 3))
+            await writing.execute(store.SAVE_LEVELS, *columns(levels, 3))
             await writing.execute(store.EXTEND_SPAN, feed, first, settled)
 
     span = await load_span(db, feed)

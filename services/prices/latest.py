@@ -8,7 +8,7 @@ from ebenezer.sources import metals
 from ebenezer.sources.days import RECENT
 from ebenezer.sources.errors import NoFile, SourceError, Unavailable
 from ebenezer.sources.fetcher import Fetcher
-from ebenezer.sources.reading import spoken
+from ebenezer.words import day_in_words
 from services.prices import bulk, coins, files, reference, store, tracking
 from services.prices.days import Fetched, Record, backwards
 from services.prices.work import Done, Work, outcome_of, side_by_side
@@ -60,7 +60,7 @@ def _behind(record: Record, results: Sequence[Done | SourceError]) -> list[Done 
     traded = max(newest.values())
     failed = {result.source for result in results if isinstance(result, SourceError)}
     return [
-        NoFile(label, f"no file for {spoken(traded)}, though the market was open")
+        NoFile(label, f"no file for {day_in_words(traded)}, though the market was open")
         for label, day in newest.items()
         if day < traded and label not in failed
     ]
@@ -78,13 +78,13 @@ async def _load_latest(work: Work, daily: files.Daily, fetched: Mapping[date, Fe
         if (was := fetched.get(day)) and was.complete:
             if was.prices:
                 # "No file yet" proves little: it is also what BSE says when it is down.
-                return Done(f"{daily.label} of {spoken(day)}, already stored", answered=False)
+                return Done(f"{daily.label} of {day_in_words(day)}, already stored", answered=False)
             continue
         try:
             count = await daily.load(work, day)
         except NoFile:
             continue
-        return Done(f"{daily.label} of {spoken(day)}, {count:,} closes")
+        return Done(f"{daily.label} of {day_in_words(day)}, {count:,} closes")
     raise NoFile(daily.label, f"no file in the last {LOOK_BACK.days} days")
 
 

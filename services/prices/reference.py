@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from ebenezer.figures.market import actions_feed, load_span
 from ebenezer.ledger.identity import Board
 from ebenezer.ledger.shown import EARLY
+from ebenezer.runtime.step_store import columns
 from ebenezer.sources import actions, nse
 from ebenezer.sources.errors import NoFile
 from services.prices import bulk, store
@@ -35,7 +36,7 @@ async def load_symbol_changes(work: Work) -> Done:
         changes = [(change.old, change.day, change.new) for change in await nse.symbol_changes(work.web)]
         async with work.step.transaction() as db:
             await store.lock(db)
-            added = await db.fetch(store.SAVE_SYMBOL_CHANGES, *store.columns(changes, 3))
+            added = await db.fetch(store.SAVE_SYMBOL_CHANGES, *columns(changes, 3))
             await store.note_change(db, min((row["day"] for row in added), default=None))
             await db.execute(store.EXTEND_SPAN, "symbols", work.today, work.today)
     return NOTHING
@@ -70,7 +71,7 @@ async def _load_actions(
     announced_after = checked_until if checked_until and found else last
     async with work.step.transaction() as db:
         await store.lock(db)
-        changed = await db.fetchval(store.SAVE_ACTIONS, *store.columns(rows, 5), announced_after, last, board)
+        changed = await db.fetchval(store.SAVE_ACTIONS, *columns(rows, 5), announced_after, last, board)
         await db.execute(store.EXTEND_SPAN, actions_feed(board), first, min(last, work.today))
         if checked_until is None or last < checked_until or (changed and changed <= checked_until):
             await store.note_change(db, date.min)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ebenezer.figures.books import Books, load_books
 from ebenezer.ledger.valuation import series
 from ebenezer.runtime.jobs import Group
+from ebenezer.runtime.step_store import columns
 from services.prices import snapshot_store, store
 
 # Portfolios times days valued at once, which bounds the prices held in memory.
@@ -63,9 +64,9 @@ def _points(books: Books, firsts: dict[Stale, date]) -> dict[Stale, bytes]:
 
 
 async def _save(group: Group, portfolios: Sequence[Stale], rows: dict[Stale, bytes]) -> None:
-    versions = store.columns([one[:3] for one in portfolios], 3)
+    versions = columns([one[:3] for one in portfolios], 3)
     async with group.transaction() as db:
         alive = {row[0] for row in await db.fetch(snapshot_store.MARK, *versions, group.today, group.now)}
         if redone := [one for one in rows if one.portfolio_id in alive]:
-            await db.execute(snapshot_store.CLEAR, *store.columns([(one[0], one.since) for one in redone], 2))
+            await db.execute(snapshot_store.CLEAR, *columns([(one[0], one.since) for one in redone], 2))
             await db.copy_to_table("snapshots", source=io.BytesIO(b"".join(rows[one] for one in redone)))

@@ -1,6 +1,5 @@
 """The prices service's queries. The caller opens the transaction."""
 
-from collections.abc import Iterable, Sequence
 from datetime import date
 
 from ebenezer.runtime.database import Connection
@@ -142,11 +141,6 @@ _NOTE_CHANGE = """
     WITH superseded AS (DELETE FROM market_changes WHERE since >= $1)
     INSERT INTO market_changes (since) VALUES ($1)
 """
-
-
-def columns(rows: Iterable[Sequence[object]], width: int) -> list[Sequence[object]]:
-    """Rows as the arrays that `unnest` takes."""
-    return list(zip(*rows, strict=True)) or [()] * width
 
 
 async def lock(db: Connection) -> None:

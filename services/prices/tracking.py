@@ -13,6 +13,7 @@ from ebenezer.figures.store import SYMBOL_CHANGES
 from ebenezer.ledger.identity import ISIN, Board, Identity, Listing, Named, Symbols, family
 from ebenezer.ledger.importing.matching import Directory
 from ebenezer.runtime.jobs import Step
+from ebenezer.runtime.step_store import columns
 from services.prices import store
 from services.prices.days import KEPT
 from services.prices.work import done_today
@@ -103,5 +104,5 @@ async def save_matches(step: Step, matches: Mapping[tuple[str, str], str]) -> No
     async with step.transaction() as db:
         await store.lock(db)
         rows = [(*named, target) for named, target in matches.items()]
-        if await db.fetch(store.SAVE_MATCHES, *store.columns(rows, 3)):
+        if await db.fetch(store.SAVE_MATCHES, *columns(rows, 3)):
             await store.note_change(db, date.min)

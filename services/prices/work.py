@@ -51,10 +51,6 @@ class Done(NamedTuple):
 NOTHING = Done(answered=False)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 async def side_by_side(*parts: Awaitable[Done]) -> list[Done | SourceError]:
     """A source's fault is its own. Any other ends them all."""
 

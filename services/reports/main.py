@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ebenezer.desk.connections import announce
 from ebenezer.desk.together import Together
-from ebenezer.desk.words import counted
 from ebenezer.figures.read import load_figures
 from ebenezer.ledger.results import Figures
 from ebenezer.report.load import NoPortfolio, load_report
@@ -14,6 +13,7 @@ from ebenezer.report.render import Mail, render
 from ebenezer.runtime.context import Context, Service
 from ebenezer.runtime.jobs import Outcome, Passing, Permanent, Skipped, Step, Warned, job
 from ebenezer.runtime.settings import Settings
+from ebenezer.words import counted
 from services.reports import store
 from services.reports.delivery import Fate, deliver, settled_before
 from services.reports.postbox import Postbox

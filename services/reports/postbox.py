@@ -20,9 +20,8 @@ import aiosmtplib
 
 from ebenezer.report.render import Mail
 from ebenezer.runtime.faults import CannotStart, Passing, Permanent
-from ebenezer.runtime.settings import Settings
+from ebenezer.runtime.settings import LOOPBACK, Settings
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Seven bits, so that no server has to support more.
 _POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
 

@@ -16,6 +16,7 @@ from ebenezer.figures import formats
 from ebenezer.runtime.cursors import stored_zone
 from ebenezer.runtime.database import read_now
 from ebenezer.timetable.times import DAYS
+from ebenezer.words import counted
 from services.coordinator.access import sessions, tokens
 from services.coordinator.access.person import Person
 from services.coordinator.api.deps import Db, PortfolioId, Who
@@ -42,7 +43,7 @@ def _templates() -> Environment:
     )
     filters: tuple[Any, ...] = (
         *(formats.rupees, formats.price, formats.percent, formats.quantity),
-        *(words.day, words.moment, words.span, words.weekdays, words.counted, words.state_in),
+        *(words.day, words.moment, words.span, words.weekdays, counted, words.state_in),
     )
     templates.filters |= {function.__name__: function for function in filters}
     templates.filters["segment"] = lambda text: quote(text, safe=":")

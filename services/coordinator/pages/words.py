@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 from ebenezer.timetable.times import DAYS
+from ebenezer.words import day_in_words
 from services.coordinator.api.run_views import Progress, Run
 
 # Each status has a mark of its own, so that none is told by colour alone.
@@ -30,7 +31,7 @@ _NEARBY = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 
 
 def day(on: date) -> str:
-    return f"{on.day} {on:%b %Y}"
+    return day_in_words(on)
 
 
 def moment(at: datetime, now: datetime) -> str:
@@ -72,7 +73,3 @@ def state_in(steps: Progress, run: Run) -> str:
     if steps.done:
         return "succeeded"
     return "waiting" if going else "skipped"
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

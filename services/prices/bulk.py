@@ -12,6 +12,9 @@ from ebenezer.runtime.database import Connection, Queries
 from ebenezer.runtime.step_store import columns
 from services.prices.store import IS_TRACKED, lock, note_change
 
+# Always taken before the market's lock, never after.
+_LOCK_SOURCE = "SELECT pg_advisory_xact_lock(hashtext('ebenezer.market.' || $1))"
+
 # As one text, which is several times quicker to fetch and compare than as many rows.
 _LISTINGS_OF = """
     SELECT string_agg(concat(isin, '|', symbol, '|', code, '|', name), E'\\n') FROM listings WHERE source = $1
@@ -30,7 +33,7 @@ _SAVE_LISTINGS = f"""
     )
     SELECT EXISTS (
         SELECT FROM saved WHERE symbol IS NOT NULL AND {IS_TRACKED.format("saved.isin")}
-            AND NOT EXISTS (SELECT FROM listings WHERE source = $1 AND symbol = saved.symbol)
+            AND $1 <> ALL(ARRAY(SELECT source FROM listings WHERE symbol = saved.symbol))
     )
 """
 
@@ -72,8 +75,29 @@ class Batch(NamedTuple):
         return cls(source, by_day)
 
 
-async def save_closes(db: Connection, batch: Batch) -> None:
+async def save(db: Connection, batch: Batch, listed: Sequence[Listed] = (), seen_on: date = date.min) -> None:
+    """Store a source's closes, and the listings that `new_listings` found in its file of `seen_on`."""
+    source, by_day = batch
+    # Copied rows touch nothing that exists, so the sources copy side by side and take turns only afterwards.
+    await db.execute(_LOCK_SOURCE, source)
+    copied = await _copy_new_days(db, batch)
+    first_listings = bool(listed) and not await db.fetchval(_HAS_LISTINGS, source)
+    if first_listings:
+        names = ("isin", "symbol", "code", "name", "source", "seen_on")
+        await db.copy_records_to_table(
+            "listings", records=[(*row, source, seen_on) for row in listed], columns=names
+        )
+
     await lock(db)
+    changed = list(copied)
+    if first_listings or (listed and await db.fetchval(_SAVE_LISTINGS, source, seen_on, *columns(listed))):
+        changed.append(date.min)
+    if rest := [(day, *line.rsplit("\t", 1)) for day in by_day.keys() - copied for line in by_day[day]]:
+        changed.append(await db.fetchval(_MERGE_CLOSES, source, *columns(rest)))
+    await note_change(db, min(filter(None, changed), default=None))
+
+
+async def _copy_new_days(db: Connection, batch: Batch) -> set[date]:
     source, by_day = batch
     new_days = [row[0] for row in await db.fetch(_NEW_DAYS, source, list(by_day))]
     # A coin's id is anybody's text, which COPY would read escapes in.
@@ -82,9 +106,7 @@ async def save_closes(db: Connection, batch: Batch) -> None:
         ending = f"\t{source}\t{day}\n"
         text = io.BytesIO((ending.join(by_day[day]) + ending).encode())
         await db.copy_to_table("closes", source=text, columns=("instrument", "price", "source", "day"))
-    rest = [(day, *line.rsplit("\t", 1)) for day in by_day.keys() - copied for line in by_day[day]]
-    merged = await db.fetchval(_MERGE_CLOSES, source, *columns(rest, 3)) if rest else None
-    await note_change(db, min(filter(None, (*copied, merged)), default=None))
+    return copied
 
 
 async def new_listings(db: Queries, source: str, listed: Iterable[Listed]) -> list[Listed]:
@@ -96,17 +118,3 @@ async def new_listings(db: Queries, source: str, listed: Iterable[Listed]) -> li
         return [row for row in listed if f"{row[0]}|{row[1] or ''}|{row[2] or ''}|{row[3]}" not in lines]
 
     return await asyncio.to_thread(compare)
-
-
-async def save_listings(db: Connection, source: str, day: date, listed: Sequence[Listed]) -> None:
-    if not listed:
-        return
-    await lock(db)
-    if not await db.fetchval(_HAS_LISTINGS, source):
-        names = ("isin", "symbol", "code", "name", "source", "seen_on")
-        await db.copy_records_to_table(
-            "listings", records=[(*row, source, day) for row in listed], columns=names
-        )
-    elif not await db.fetchval(_SAVE_LISTINGS, source, day, *columns(listed, 4)):
-        return
-    await note_change(db, date.min)

@@ -64,7 +64,7 @@ async def load_latest(work: Work, books: Mapping[Named, InBooks]) -> Done:
         for coin_id, (price, at) in prices.items()
     ]
     async with work.step.transaction() as db:
-        await bulk.save_closes(db, bulk.Batch.of("coins", closes))
+        await bulk.save(db, bulk.Batch.of("coins", closes))
     # Everybody can read a shared step's message, so it names nobody's coins.
     unpriced = len({named.instrument for named, coin_id in ids.items() if coin_id not in prices})
     warning = (
@@ -93,6 +93,6 @@ async def _fill(work: Work, coin_id: str, first: date) -> bool:
         history = []
     closes = {day: (name, day, price) for day, price in history if day in missing}
     async with work.step.transaction() as db:
-        await bulk.save_closes(db, bulk.Batch.of("coins", closes.values()))
+        await bulk.save(db, bulk.Batch.of("coins", closes.values()))
         await db.execute(store.EXTEND_SPAN, name, first, yesterday)
     return True

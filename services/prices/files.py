@@ -51,8 +51,7 @@ async def _save_quotes(work: Work, source: str, day: date, quotes: Sequence[Quot
     )
     new = await bulk.new_listings(step.db, source, listed)
     async with step.transaction() as db:
-        await bulk.save_listings(db, source, day, new)
-        await bulk.save_closes(db, batch)
+        await bulk.save(db, batch, new, day)
         await store.note_change(db, day)  # The history may now start earlier.
         if await _tracked_since(db, tracked):
             return len(quotes)
@@ -98,11 +97,13 @@ def _nav_batch(navs: Sequence[amfi.Nav], tracked: Collection[str], today: date) 
 
 async def load_latest_navs(work: Work) -> Done:
     navs = await amfi.latest(work.web)
-    batch = await asyncio.to_thread(_nav_batch, navs, await _tracked(work.step.db), work.today)
-    new = await bulk.new_listings(work.step.db, "amfi", ((n.isin, None, n.code, n.name) for n in navs))
+    tracked = await _tracked(work.step.db)
+    new, batch = await asyncio.gather(
+        bulk.new_listings(work.step.db, "amfi", ((n.isin, None, n.code, n.name) for n in navs)),
+        asyncio.to_thread(_nav_batch, navs, tracked, work.today),
+    )
     async with work.step.transaction() as db:
-        await bulk.save_listings(db, "amfi", work.today, new)
-        await bulk.save_closes(db, batch)
+        await bulk.save(db, batch, new, work.today)
     return Done(f"AMFI, {len(navs):,} NAVs")
 
 
@@ -112,7 +113,7 @@ async def load_past_navs(work: Work, first: date, last: date) -> None:
     batch = await asyncio.to_thread(_nav_batch, navs, tracked, work.today)
     counts, days = Counter(nav.day for nav in navs), list(backwards(last, first))
     async with work.step.transaction() as db:
-        await bulk.save_closes(db, batch)
+        await bulk.save(db, batch)
         if first < work.today - KEPT and await _tracked_since(db, tracked):
             return
         # With only some funds read, a day that gave nothing may yet hold others' NAVs.

@@ -98,7 +98,7 @@ async def _load_metals(work: Work) -> Done:
     first = {row["metal"]: row["first_day"] for row in stored}
     batch = bulk.Batch.of("metals", [(rate.metal.upper(), rate.day, rate.per_gram) for rate in rates])
     async with work.step.transaction() as db:
-        await bulk.save_closes(db, batch)
+        await bulk.save(db, batch)
         if any(rate.day < first.get(rate.metal, date.max) for rate in rates):
             await store.note_change(db, date.min)  # The first rate values all the days before it.
     sources = {rate.metal: rate.source for rate in rates}

@@ -26,7 +26,7 @@ async def load_companies(work: Work) -> Done:
         listed = {row.isin: (row.isin, row.symbol, None, row.name) for row in await nse.listings(work.web)}
         new = await bulk.new_listings(work.step.db, "companies", listed.values())
         async with work.step.transaction() as db:
-            await bulk.save_listings(db, "companies", work.today, new)
+            await bulk.save(db, bulk.Batch("companies", {}), new, work.today)
             await db.execute(store.EXTEND_SPAN, "companies", work.today, work.today)
     return NOTHING
 

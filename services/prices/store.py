@@ -4,7 +4,7 @@ from datetime import date
 
 from ebenezer.runtime.database import Connection
 
-# Loads take turns, so that two jobs never store one file at once and market versions commit in order.
+# Writers take turns, so that market versions commit in order.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('ebenezer.market'))"
 
 IS_TRACKED = "EXISTS (SELECT FROM tracked WHERE tracked.instrument IN ({0}, left({0}, 9)))"

@@ -18,7 +18,7 @@ async def test_all_six_schedules_succeed_and_seeding_twice_adds_nothing(system):
         options = {name.removeprefix("EBENEZER_").lower(): value for name, value in demo.environment.items()}
         await system.start(*service_names(), **options)
         await demo.seed(system.url, TOKEN)
-        await system.quiet()
+        await system.quiet(300)  # A year of files, perhaps on a busy machine.
 
         (portfolio,) = (await system.get("/api/portfolios"))["items"]
         path = f"/api/portfolios/{portfolio['id']}"

@@ -1,5 +1,6 @@
 """Filling in the past, on the simulated sources."""
 
+import asyncio
 from collections import Counter
 from datetime import timedelta
 
@@ -81,6 +82,13 @@ async def test_an_import_while_old_navs_are_fetched_still_gets_its_history(jobs,
     assert await jobs.db.fetchval("SELECT count(*) FROM tracked") == 2
     await jobs.run("benchmark")
     assert await jobs.db.fetchval("SELECT min(day) FROM closes WHERE instrument = $1", second.isin) == oldest
+
+
+async def test_two_jobs_may_load_the_same_files_at_once(jobs):
+    portfolio = await jobs.portfolio(buy("01-05", 1, 100, SHARE.isin))
+    await asyncio.gather(jobs.run("prices"), jobs.run("benchmark"))
+    await jobs.run("snapshot")
+    assert await jobs.past(portfolio) == closes_of(SHARE, day("02-26"), jobs.today)
 
 
 async def test_only_the_days_that_changed_are_written_again(jobs):

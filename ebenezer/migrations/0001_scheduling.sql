@@ -113,6 +113,8 @@ CREATE TABLE runs (
     progress     jsonb -- A large run's final counts, kept the first time that they are asked for.
 );
 CREATE INDEX runs_of_a_schedule ON runs (schedule_id, id);
+CREATE INDEX unsuccessful_runs ON runs (id) WHERE status NOT IN ('running', 'succeeded');
+CREATE INDEX unsuccessful_runs_of_a_schedule ON runs (schedule_id, id) WHERE status NOT IN ('running', 'succeeded');
 CREATE UNIQUE INDEX one_active_run_per_schedule ON runs (schedule_id) WHERE status = 'running';
 CREATE UNIQUE INDEX one_run_per_due_time ON runs (schedule_id, due_at) WHERE due_at IS NOT NULL;
 

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import uvicorn
@@ -12,7 +12,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ebenezer.runtime.faults import CannotStart
 from ebenezer.runtime.settings import host_and_port
@@ -24,6 +24,24 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # The process decides when to stop.
+
+
+def _unavailable(reason: str) -> Response:
+    problem = {"type": "about:blank", "title": "Service Unavailable", "status": 503, "detail": reason}
+    return JSONResponse(problem, 503, media_type="application/problem+json")
+
+
+def _answering_when_cut(app: ASGIApp) -> ASGIApp:
+    """uvicorn cancels the requests that outlast a stop, and would answer each with a bare 500."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            with suppress(RuntimeError):  # Its own answer had already begun.
+                await _unavailable("this copy is stopping; try again")(scope, receive, send)
+
+    return call
 
 
 @asynccontextmanager
@@ -40,7 +58,7 @@ async def serving(app: ASGIApp, address: str, variable: str, **options: Any) -> 
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        app,
+        _answering_when_cut(app),
         log_config=None,
         access_log=False,  # A sign-in link holds a token.
         lifespan="off",
@@ -61,8 +79,7 @@ async def serving(app: ASGIApp, address: str, variable: str, **options: Any) -> 
 
 async def readiness(not_ready: NotReady) -> Response:
     if reason := await not_ready():
-        problem = {"type": "about:blank", "title": "Service Unavailable", "status": 503, "detail": reason}
-        return JSONResponse(problem, 503, media_type="application/problem+json")
+        return _unavailable(reason)
     return JSONResponse({"status": "ready"})
 
 

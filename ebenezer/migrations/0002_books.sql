@@ -33,7 +33,7 @@ CREATE TABLE trades (
     karat        numeric,
     coin_id      text,
     opening      boolean NOT NULL DEFAULT false,
-    ref          text, -- 't' and the broker's trade id, 'o' and its order id, or 'l' and a sold lot's dates.
+    ref          text, -- 't' and a trade id, 'o' and an order id, 'l' and a sold lot's dates, or 'u': an unsold lot.
     by_hand      boolean NOT NULL DEFAULT false
 );
 CREATE INDEX trades_in_order ON trades (portfolio_id, day, seq, id);

@@ -10,7 +10,7 @@ from operator import itemgetter
 from ebenezer.ledger.importing import values
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.instruments import Instrument, LeftOut, Naming, identify
-from ebenezer.ledger.importing.outcome import Answers, BadValue, tidy
+from ebenezer.ledger.importing.outcome import Answers, BadValue, quoted, tidy
 from ebenezer.ledger.importing.tables import Table
 from ebenezer.ledger.importing.values import BLANKS, Moment
 from ebenezer.ledger.importing.vocabulary import DATES, MONEY
@@ -19,6 +19,7 @@ ZERO = Decimal(0)
 _PAISA = Decimal("0.01")
 _FIGURES = (*words.QUANTITIES, *MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
 _DR_CR = re.compile(r" ?[DC]r\.?$", re.I)
+_WITH_UNIT = re.compile(r"(-?[\d.,]*\d) ?(?!INR|RS)([A-Z]{2}[A-Z\d]*)", re.I)
 _OUT_OF = re.compile(r"(\d+) ?/ ?\d+")
 
 
@@ -48,6 +49,9 @@ class CellReader:
         self.second = cache(values.second_of_day)
         self.instrument = self._identifier()
         self.charges = table.roles.get("all_charges") or table.roles.get("charge", [])
+        self.brokerage = [n for n in self.charges if words.header(table.labels[n]).word.startswith("brok")]
+        self.net_rate = [n for n, label in enumerate(table.labels) if words.header(label).word == "netrate"]
+        self.fees_in_coins = False
         # An order book may write "15/40" for what was filled of what was ordered.
         self.out_of = table.has("status") and any(map(_OUT_OF.fullmatch, table.cells("quantity")))
         self.filled = self.out_of or table.word("quantity") in words.FILLED
@@ -82,11 +86,43 @@ class CellReader:
         except BadValue:
             if role == "quantity" and self.out_of and (part := _OUT_OF.fullmatch(cell)):
                 return values.number(part[1], self.mark, role)
+            if role == "quantity" and (counted := _WITH_UNIT.fullmatch(cell[:60])):
+                return self._in_units(cells, *counted.groups())
             if role in ("amount", "net") and self.dr_cr:
                 return values.number(_DR_CR.sub("", cell), self.mark, role)
             if role in MONEY and (money := words.FOREIGN_MONEY.search(cell)):
                 raise LeftOut(f"priced in {money[0]}") from None
             raise
+
+    def _in_units(self, cells: list[str], figure: str, unit: str) -> Decimal | None:
+        """Reads "0.015 BTC" in a row about that coin, and "1 kg" of a metal."""
+        what, count = self.instrument(cells), values.number(figure, self.mark, "quantity")
+        if what.kind == "coin" and unit.upper() == what.instrument:
+            return count
+        if what.kind not in ("gold", "silver") or unit.lower() not in ("kg", "kgs"):
+            raise BadValue(f"the quantity {quoted(f'{figure} {unit}')} is not a number of units or grams")
+        prices = (role for role in MONEY if "price" in role and self._cell(cells, role) not in BLANKS)
+        if any("gram" not in self.table.word(role) for role in prices):
+            raise BadValue("the price may be for a gram or a kilogram; give the quantity and price in grams")
+        return count and values.number(f"{count * 1000:f}", ".", "quantity")
+
+    def _charges(self, cells: list[str], units: Decimal) -> tuple[Decimal, Decimal]:
+        """All of a row's charges, and the brokerage among them."""
+        if not self.charges:
+            return ZERO, ZERO
+        coined = "coin" in self.at and any(_WITH_UNIT.fullmatch(cells[n][:60]) for n in self.charges)
+        if coined or self._cell(cells, "charge_currency").upper() not in words.RUPEES:
+            self.fees_in_coins = True
+            return ZERO, ZERO
+        total, brokerage = (
+            self._sum(cells, self.charges, "charge"),
+            self._sum(cells, self.brokerage, "charge"),
+        )
+        if self.net_rate and brokerage:  # A brokerage that is the step between two rates is for one unit.
+            step = abs(self._sum(cells, self.net_rate, "net rate") - (self._number(cells, "price") or ZERO))
+            if abs(step - brokerage) <= min(_PAISA, brokerage / 4):
+                return total + brokerage * (units - 1), brokerage * units
+        return total, brokerage
 
     def _sum(self, cells: list[str], indexes: Iterable[int], what: str) -> Decimal:
         return sum((abs(values.number(cells[index], self.mark, what) or ZERO) for index in indexes), ZERO)
@@ -105,7 +141,7 @@ class CellReader:
         return Moment(at.day, self.second(clock)) if clock and not at.second else at
 
     def _amount(
-        self, cells: list[str], side: str, units: Decimal, charges: Decimal, action: str
+        self, cells: list[str], side: str, units: Decimal, charges: Decimal, brokerage: Decimal, action: str
     ) -> Decimal | None:
         if self._cell(cells, "price").lower() == "unknown":
             return None
@@ -115,11 +151,15 @@ class CellReader:
         total = self._number(cells, "net") if stated is None and self.table.sides != "legs" else stated
         if price and total:
             # Catches a column taken for another, while allowing for rounding and for charges.
-            slack = abs(total) / 25 + charges + price / 100 + min(units / 200, abs(total) / 2) + 50
-            if abs(units * price - abs(total)) > slack:
+            gap = abs(total) - units * price
+            unstated = 50 if (gap > 0) == (side == "buy") else 1  # A flat fee, which never favours the user.
+            if (
+                abs(gap)
+                > abs(total) / 25 + charges + price / 100 + min(units / 200, abs(total) / 2) + unstated
+            ):
                 raise BadValue(f"{units} at {price} does not come to the amount, {abs(total)}")
-            if charges > 2 * _PAISA and abs(abs(units * price - abs(total)) - charges) <= _PAISA:
-                return units * price  # The amount has the charges in it.
+            if any(part > 2 * _PAISA and abs(abs(gap) - part) <= _PAISA for part in (charges, brokerage)):
+                return units * price  # The amount has these in it.
         if stated or (stated is not None and not price):
             return abs(stated)
         if price or (price is not None and not total):

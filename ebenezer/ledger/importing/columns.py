@@ -5,15 +5,7 @@ from itertools import repeat
 
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.instruments import LeftOut
-from ebenezer.ledger.importing.outcome import (
-    Answers,
-    Choice,
-    Question,
-    Refused,
-    answer,
-    choices,
-    tidy,
-)
+from ebenezer.ledger.importing.outcome import Answers, Choice, Question, Refused, answer, choices, tidy
 from ebenezer.ledger.importing.tables import Table
 from ebenezer.ledger.importing.values import BLANKS, DATE_IN_TEXT
 from ebenezer.ledger.importing.vocabulary import DATES, NAMING, QUANTITIES, header
@@ -63,6 +55,9 @@ def _disagree(table: Table, one: int, other: int) -> bool:
 
 def _by_name(table: Table, answers: Answers) -> None:
     headers = [header(label) for label in table.labels]
+    for layout, roles in words.PECULIAR.items():
+        if layout <= {each.word for each in headers}:
+            headers = [each._replace(role=roles.get(each.word, each.role)) for each in headers]
     for index in sorted(range(len(headers)), key=lambda index: headers[index].rank):
         if headers[index].role:
             table.roles.setdefault(headers[index].role, []).append(index)
@@ -226,17 +221,27 @@ def _settle_sides(table: Table, answers: Answers) -> None:
         table.sides = _ask(table, "side", answers, None, **alike) or "column"
 
 
-def _pledged_are_extra(table: Table, answers: Answers) -> bool:
-    if re.search("available|free", table.word("quantity")):
-        return True
-    whole = "total" in table.word("quantity") or table.word("quantity") in words.DEPOSITORY
-    if whole or not re.search("[1-9]", "".join(table.cells("pledged"))):
-        return False
+def _settle_pledged(table: Table, answers: Answers) -> None:
+    """Leaves as "pledged" just the columns whose units are to be added to the quantity."""
+    known, quantity = table.roles.pop("pledged", []), table.word("quantity")
+    if "total" in quantity or quantity in words.DEPOSITORY:
+        return
+    free = re.search("available|free", quantity)
+    added = [index for index in known if table.has_figures(index)]
+    if added and not free and not _is_extra("pledged", "the pledged, locked or T1 units", answers):
+        added = []
+    for index, label in table.unread().items():
+        word = header(label).word
+        apart = words.SET_APART.search(word) or (free and words.COUNT.search(word))
+        doubtful = apart and not words.NOT_APART.search(word) and table.has_figures(index)
+        if doubtful and _is_extra(f"pledged:{word}", f'the units under "{label}"', answers):
+            added.append(index)
+    table.roles["pledged"] = added
+
+
+def _is_extra(field: str, units: str, answers: Answers) -> bool:
     options = choices(included="Yes", extra="No: add them")
-    question = Question(
-        "pledged", "Does the quantity column include the pledged, locked or T1 units?", options
-    )
-    return answer(answers, question) == "extra"
+    return answer(answers, Question(field, f"Does the quantity column include {units}?", options)) == "extra"
 
 
 def _is_other_business(table: Table) -> bool:
@@ -274,8 +279,8 @@ def assign(table: Table, answers: Answers) -> None:
         for role in ("price", "amount", "net"):
             if table.word(role) not in words.PAID and table.field_for(role) not in answers:
                 table.roles.pop(role, None)
-        if not _pledged_are_extra(table, answers):
-            table.roles.pop("pledged", None)
+    if table.shape == "holdings" or table.sides == "buy":
+        _settle_pledged(table, answers)
     priced = table.has(*words.MONEY) or table.word("quantity") in words.DEPOSITORY
     if table.sides == "column" and not table.has(*(role for role in words.MONEY if "buy" not in role)):
         # "Purchase price" may be a sale's price too.

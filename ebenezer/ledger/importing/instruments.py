@@ -13,7 +13,8 @@ from ebenezer.ledger.trades import Kind
 TICKER = re.compile(r"[A-Z0-9][A-Z0-9&*._-]{0,24}")
 _DECORATION = re.compile(r"^(NSE|BSE|BOM)(_EQ)?[:|] ?|(\.(NS|BO|NSE|BSE)|[- ]EQ|-(BE|BZ|SM|ST|E))$")
 _BSE_GROUP = re.compile(r"(?<=^BSE:)(.+)-(A|B|T|X|XT|Z|M|MT)$")
-_FINENESS = {"999": "24", "9999": "24", "995": "24", "916": "22", "750": "18", "585": "14"}
+# 916, 91.6% and 0.916 are one fineness.
+_FINENESS = {"999": "24", "9999": "24", "995": "24", "916": "22", "9167": "22", "75": "18", "585": "14"}
 _CURRENCIES = {"USD", "EUR", "GBP", "JPY"}
 
 
@@ -56,10 +57,8 @@ def folio_of(cell: str) -> str | None:
 
 def identify(cells: Naming) -> Instrument:
     cells = Naming(*map(tidy, cells))
-    isin, symbol = (
-        cells.isin.upper(),
-        _DECORATION.sub("", _BSE_GROUP.sub(r"\1", cells.symbol.upper().rstrip("."))),
-    )
+    isin = cells.isin.upper()
+    symbol = _DECORATION.sub("", _BSE_GROUP.sub(r"\1", cells.symbol.upper().rstrip(".")))
     _check_market(cells, isin)
     kind = words.KINDS.get(cells.kind.lower())
     if cells.kind and not kind:
@@ -144,9 +143,8 @@ def _kind(cells: Naming, isin: str, ticker: str, name: str) -> str:
 
 
 def _coin(cells: Naming, pair: re.Match[str] | None) -> Instrument:
-    ticker = (
-        (cells.coin or cells.symbol or cells.name or cells.plain_name or cells.coin_id).upper().rstrip(".")
-    )
+    called = cells.coin if cells.coin.isupper() else cells.symbol or cells.coin  # "Shiba Inu" is no ticker.
+    ticker = (called or cells.name or cells.plain_name or cells.coin_id).upper().rstrip(".")
     if pair:
         ticker, paid_in = pair[1], pair[2] or pair[3]
         if ticker in _CURRENCIES:
@@ -158,6 +156,8 @@ def _coin(cells: Naming, pair: re.Match[str] | None) -> Instrument:
     if not TICKER.fullmatch(ticker):
         raise BadValue(f"{quoted(ticker)} is not a coin's ticker, such as BTC")
     coin_id = cells.coin_id or (ticker if "coingecko" in cells.market.lower() else "")
+    if not coin_id and cells.kind and cells.symbol and cells.coin.islower() and cells.coin.upper() != ticker:
+        coin_id = cells.coin.replace(" ", "-")
     ticker = words.COINS.get(ticker, ticker)
     return Instrument("coin", ticker, ticker, coin_id=coin_id.lower() or None)
 
@@ -169,8 +169,8 @@ def _bullion(cells: Naming, metal: str) -> Instrument:
         raise LeftOut(f"{quoted(metal)} is neither gold nor silver")
     # In "Gold coin 10 g", the figure is no karat.
     written = cells.karat or next(iter(re.findall(r"\d[\d.]*+(?! ?g(?!old))", metal, re.I)), "24")
-    found = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]{1,4})?) ?(k|kt|ct|[kc]arats?)?", written, re.I)
-    karat = Decimal(_FINENESS.get(found[1], found[1])) if found else 0
-    if not 0 < karat <= 24:
+    found = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]{1,4})?) ?(k|kt|ct|[kc]arats?|%)?", written, re.I)
+    karat = Decimal(_FINENESS.get(found[1].replace(".", "").strip("0"), found[1])) if found else 0
+    if not 1 <= karat <= 24:
         raise BadValue(f"the karat {quoted(written)} is not between 1 and 24")
     return Instrument("gold", "GOLD", karat=Decimal(karat))

@@ -9,11 +9,12 @@ from functools import partial
 
 from ebenezer.ledger.identity import family
 from ebenezer.ledger.importing.outcome import Answers, Question, Remark, answer, choices
-from ebenezer.ledger.importing.rows import Entry
+from ebenezer.ledger.importing.rows import UNSOLD, Entry
 from ebenezer.ledger.importing.statements import signed
 from ebenezer.ledger.trades import Trade
 
 _PAISA = Decimal("0.01")
+_STATEMENT = "a statement of holdings includes every earlier trade"
 _OVERLAP = choices(
     same="The same account: leave out what the books already count",
     other="Another account: add everything",
@@ -39,7 +40,7 @@ class Books:
             fresh = self._unpaired(fresh, free, _lookalike)
             for rounding in (ROUND_DOWN, ROUND_HALF_UP):
                 fresh = self._unpaired(fresh, free, partial(_rounded_units, rounding=rounding))
-            fresh = self._not_summed(fresh, free)
+            fresh = self._not_summed(fresh, free, answers)
             self.shared |= set(range(len(self.entries))) - free
         self.duplicates += len(batch) - len(fresh)
         self.entries += self._not_covered(fresh, answers)
@@ -51,12 +52,12 @@ class Books:
         for position in sorted(free):
             held = self.entries[position]
             if (held.trade.day in days or held.trade.opening) and (name := key(held)):
-                waiting[name].setdefault((held.ref[:1], held.trade.folio), deque()).append(position)
+                waiting[name].setdefault((_id_kind(held), held.trade.folio), deque()).append(position)
         left = []
         for entry in fresh:
             for (ref_kind, folio), positions in waiting.get(key(entry), {}).items():
                 # Two ids of one kind that differ are two fills, however alike.
-                other_fill = key is not _same_fill and ref_kind and ref_kind == entry.ref[:1]
+                other_fill = key is not _same_fill and ref_kind and ref_kind == _id_kind(entry)
                 if positions and not other_fill and _may_be_one(folio, entry.trade.folio):
                     free.remove(positions.popleft())
                     break
@@ -64,16 +65,18 @@ class Books:
                 left.append(entry)
         return left
 
-    def _not_summed(self, fresh: list[Entry], free: set[int]) -> list[Entry]:
+    def _not_summed(self, fresh: list[Entry], free: set[int], answers: Answers) -> list[Entry]:
         """One report lists an order's fills, another the order, and a third the lots that it was sold in."""
         days = {entry.trade.day for entry in fresh}
         held = _grouped(self.entries, (n for n in free if self.entries[n].trade.day in days))
         left = dict(enumerate(fresh))
         for name, ours in _grouped(fresh, range(len(fresh)) if held else ()).items():
-            new, theirs = [fresh[n] for n in ours], held.get(name, [])
+            new = [fresh[n] for n in ours]
+            folio = new[0].trade.folio
+            theirs = [n for n in held.get(name, []) if _may_be_one(folio, self.entries[n].trade.folio)]
             if any(map(_is_lot, new)):  # Lots that did not pair are other parts of the trade.
                 theirs = [n for n in theirs if not _is_lot(self.entries[n])]
-            rest = _beyond(new, [self.entries[n] for n in theirs])
+            rest = _beyond(new, [self.entries[n] for n in theirs], answers)
             if rest is not None:
                 free.difference_update(theirs)
                 for n in ours:
@@ -95,7 +98,7 @@ class Books:
             rivals = (held if trade.opening else openings).get(_what(trade), ())
             cover = [n for n in rivals if _overlap(trade, self.entries[n].trade)]
             one_folio = trade.folio and all(self.entries[n].trade.folio for n in cover)
-            if not cover or not (one_folio or _same_account(trade, answers)):
+            if not cover or not (one_folio or _same_account(trade, _STATEMENT, answers)):
                 kept.append(entry)
                 continue
             self.shared.update(cover)
@@ -118,9 +121,13 @@ def _what(trade: Trade) -> Hashable:
     return family(trade.instrument), trade.kind == "coin", trade.karat
 
 
+def _id_kind(entry: Entry) -> str:
+    return "" if entry.ref == UNSOLD else entry.ref[:1]
+
+
 def _same_fill(entry: Entry) -> Hashable:
     trade = entry.trade
-    return entry.ref and (trade.day, _what(trade), trade.side, trade.quantity, entry.ref)
+    return _id_kind(entry) and (trade.day, _what(trade), trade.side, trade.quantity, entry.ref)
 
 
 def _lookalike(entry: Entry) -> Hashable:
@@ -164,7 +171,7 @@ def _grouped(entries: list[Entry], positions: Iterable[int]) -> dict[Hashable, l
     found: dict[Hashable, list[int]] = defaultdict(list)
     for position in positions:
         trade = entries[position].trade
-        if trade.amount and not trade.opening and trade.kind != "fund":
+        if trade.amount and not trade.opening:
             found[trade.day, _what(trade), trade.side].append(position)
     return found
 
@@ -173,22 +180,31 @@ def _is_lot(entry: Entry) -> bool:
     return entry.ref[:1] == "l"
 
 
-def _beyond(ours: list[Entry], theirs: list[Entry]) -> list[Entry] | None:
+def _beyond(ours: list[Entry], theirs: list[Entry], answers: Answers) -> list[Entry] | None:
     """What one day's trades add to the books' of that day, if both tell of the same trades. Else None."""
-    if not theirs or {entry.ref[:1] for entry in ours} & {entry.ref[:1] for entry in theirs} - {""}:
+    if not theirs or set(map(_id_kind, ours)) & set(map(_id_kind, theirs)) - {""}:
         return None
     units, held = (sum(entry.trade.quantity for entry in side) for side in (ours, theirs))
     price = _paid(ours) / units
     gap = abs(price - _paid(theirs) / held)
-    if not any(map(_is_lot, ours + theirs)):
-        return [] if units == held and len(ours) != len(theirs) and gap <= min(_PAISA, price / 100) else None
     if gap > price / 100:
         return None
+    fewer, first = ours if units < held else theirs, ours[0].trade
+    if any(map(_is_lot, ours + theirs)):
+        if units < held and not any(map(_is_lot, ours)):
+            return None
+    elif units == held:
+        summed = first.kind != "fund" and len(ours) != len(theirs)
+        return [] if gap <= _PAISA and (summed or any(e.ref == UNSOLD for e in ours + theirs)) else None
+    elif any(entry.ref != UNSOLD for entry in fewer) or not _same_account(
+        first, f"a list of lots may show what is left of the purchase on {first.day}", answers
+    ):
+        return None
     if units <= held:
-        return [] if units == held or any(map(_is_lot, ours)) else None
+        return []
     charges = sum(e.trade.charges for e in ours) - sum(e.trade.charges for e in theirs)
     amount = _paid(ours) - _paid(theirs)
-    rest = ours[0].trade._replace(
+    rest = first._replace(
         quantity=Decimal(units - held), amount=max(amount, Decimal(0)), charges=Decimal(max(charges, 0))
     )
     return [ours[0]._replace(trade=rest, ref="")]
@@ -208,10 +224,10 @@ def _overlap(new: Trade, held: Trade) -> bool:
     return trade.day < statement.day if statement.amount is None else trade.day <= statement.day
 
 
-def _same_account(trade: Trade, answers: Answers) -> bool:
+def _same_account(trade: Trade, doubt: str, answers: Answers) -> bool:
     name = trade.symbol or trade.name or trade.instrument
     text = (
-        f"The books already have {name}, and a statement of holdings includes every earlier trade. "
+        f"The books already have {name}, and {doubt}. "
         "Is this file of the same account? (To put it in place of an earlier import, undo that one first.)"
     )
     return answer(answers, Question("overlap", text, _OVERLAP)) == "same"

@@ -115,15 +115,17 @@ def _assigned(table: Table, answers: Answers, found: Findings) -> bool:
     except LeftOut as reason:
         found.left_out.append(Remark(table.sheet.label, str(reason)))
         return False
+    # A broker's file has many columns that say nothing; one that the user added was meant to be read.
+    if table.has("kind") and (unread := [label for n, label in table.unread().items() if table.column(n)]):
+        found.notes.append(f"These columns were not read: {', '.join(unread[:10])}.")
     return True
 
 
 def _entries(table: Table, today: date, answers: Answers, found: Findings) -> list[Entry]:
     entries = RowReader(table, today, answers, found).read()
     days = [entry.trade.day for entry in entries]
-    if table.shape == "holdings" and len(
-        {(e.trade.instrument, e.trade.folio, e.trade.day) for e in entries}
-    ) > len({(e.trade.instrument, e.trade.folio) for e in entries}):
+    stated = {(e.trade.instrument, e.trade.folio, e.trade.day) for e in entries if table.shape == "holdings"}
+    if len(stated) > len({each[:2] for each in stated}):
         latest = max(days)  # The same holdings on several days.
         found.left_out += [
             Remark(e.where, f"the file also states {latest}") for e in entries if e.trade.day < latest

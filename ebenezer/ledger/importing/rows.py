@@ -26,6 +26,7 @@ from ebenezer.ledger.importing.tables import Table
 from ebenezer.ledger.importing.values import BLANKS
 from ebenezer.ledger.trades import Balance, Side, Trade
 
+UNSOLD = "u"  # A row of a list of lots, which may be only what is left of a purchase.
 _SIDES = choices(buy="Units came in", sell="Units went out", nothing="Leave these rows out")
 _STATUSES = choices(done="They went through", nothing="Leave these rows out")
 _SPLIT_NUMBER = re.compile(r"\0\d{1,3}\0\d{3}(\.\d+)?\0")
@@ -34,7 +35,7 @@ _SPLIT_NUMBER = re.compile(r"\0\d{1,3}\0\d{3}(\.\d+)?\0")
 class Entry(NamedTuple):
     trade: Trade
     second: int = 0
-    ref: str = ""  # "t" and the broker's trade id, "o" and its order id, or "l" and a sold lot's dates.
+    ref: str = ""  # "t" and a trade id, "o" and an order id, "l" and a sold lot's dates, or UNSOLD.
     table: Table | None = None
     row: int = 0
     # "trade"; or a line of a fund statement, which `statements` settles: "reversal", "stamp" or "close".
@@ -77,6 +78,8 @@ class RowReader(CellReader):
                 self.found.problems.append(Remark(where(number), str(fault)))
                 if len(self.found.problems) > MAX_PROBLEMS:
                     break
+        if self.fees_in_coins:
+            self.found.notes.append("Fees paid in a coin are neither counted nor taken off its quantity.")
         return entries
 
     def _is_aside(self, cells: list[str]) -> bool:
@@ -144,7 +147,7 @@ class RowReader(CellReader):
         if "sell_date" not in self.at:
             return entries
         # A lot may be a part of a trade. Its two dates tell it from the other parts; a trade id does not.
-        lot = f"l{entries[0].trade.day}/{entries[1].trade.day}" if len(entries) == 2 else ""
+        lot = f"l{entries[0].trade.day}/{entries[1].trade.day}" if len(entries) == 2 else UNSOLD
         return [entry._replace(ref=lot) for entry in entries]
 
     def _has_leg(self, cells: list[str], roles: list[str]) -> bool:
@@ -182,13 +185,14 @@ class RowReader(CellReader):
             return self.table.sides
         cell = self._cell(cells, "side")
         action = words.action(cell)
-        if action in ("", "dividend", "nothing"):
+        if action in ("", "dividend", "withdrawal", "nothing"):
             signs = words.QUANTITIES if action else (*words.QUANTITIES, "price")
             moved = action != "nothing" and any(self._number(cells, role) for role in signs)
             # A share's dividend row gives the shares held; a fund's may give units bought with it.
             if (cell and not moved) or (action == "dividend" and self.instrument(cells).kind != "fund"):
                 raise LeftOut(f"{quoted(cell)} moves no units")
-            self.instrument(cells)
+            if self.instrument(cells).kind == "fund" and action == "withdrawal":
+                return "sell"  # A withdrawn coin may only have moved to another wallet.
             if not cell:
                 raise BadValue("the side (buy or sell) is missing")
             return self._ask("side", cell, _SIDES, f"the side {quoted(cell)} is neither buy nor sell")
@@ -208,16 +212,18 @@ class RowReader(CellReader):
         elif quantity < 0 and side == "buy":
             raise BadValue(f"the quantity {quantity} of a purchase is below zero")
         quantity = abs(quantity)
-        charges = ZERO
-        if charged and self.charges and self._cell(cells, "charge_currency").upper() in words.RUPEES:
-            charges = self._sum(cells, self.charges, "charge")
-        amount = ZERO if action == "bonus" else self._amount(cells, side, quantity, charges, action)
+        charges, brokerage = self._charges(cells, quantity) if charged else (ZERO, ZERO)
+        amount = (
+            ZERO if action == "bonus" else self._amount(cells, side, quantity, charges, brokerage, action)
+        )
         if amount and amount >= values.LARGEST:
             raise BadValue(f"the amount {amount:f} is out of range")
         day, second = self._when(cells, side)
         trade = self._trade(cells, what, day, side, quantity, amount, charges)
         after = self._number(cells, "balance") if trade.folio else None
-        return Entry(trade, second, self._ref(cells), self.table, number, line, after)
+        lot = self.table.sides == "buy" and "buy_date" in self.at and what.kind not in ("gold", "silver")
+        ref = self._ref(cells) or (UNSOLD if lot else "")
+        return Entry(trade, second, ref, self.table, number, line, after)
 
     def _trade(
         self,
@@ -237,7 +243,7 @@ class RowReader(CellReader):
 
     def _quantity(self, cells: list[str], side: str) -> Decimal:
         quantity = self._number(cells, "quantity", side)
-        if self.table.shape == "holdings":
+        if self.table.shape == "holdings" or self.table.sides == "buy":
             if pledged := self._sum(cells, self.table.roles.get("pledged", ()), "pledged quantity"):
                 quantity = (quantity or ZERO) + pledged
             if unsure := self._number(cells, "discrepant"):

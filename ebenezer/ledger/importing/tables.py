@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.files import Row, Sheet
-from ebenezer.ledger.importing.outcome import (
-    MAX_PARTS,
-    TooLarge,
-)
+from ebenezer.ledger.importing.outcome import MAX_PARTS, TooLarge, tidy
 from ebenezer.ledger.importing.values import BLANKS, LIKE_A_DATE
 from ebenezer.ledger.importing.vocabulary import NAMING, QUANTITIES, header
 
@@ -60,6 +57,15 @@ class Table:
     def column(self, index: int, limit: int | None = None) -> list[str]:
         rows = self.rows[:limit]
         return [cells[index] for _, cells in rows if index < len(cells) and cells[index] not in BLANKS]
+
+    def has_figures(self, index: int) -> bool:
+        return any(cell.lstrip("0.,")[:1].isdigit() for cell in self.column(index))
+
+    def unread(self) -> dict[int, str]:
+        """The columns whose headers and cells mean nothing to us."""
+        taken = {index for found in self.roles.values() for index in found}
+        spare = ((n, label) for n, label in enumerate(self.labels) if n not in taken)
+        return {n: tidy(label, 60) for n, label in spare if label and not header(label).role}
 
     def cells(self, *roles: str) -> list[str]:
         return [cell for role in roles for index in self.roles.get(role, ()) for cell in self.column(index)]

@@ -25,12 +25,8 @@ _SPELLING = {
 
 
 def _undressed(cell: str) -> tuple[str, bool]:
-    text = (
-        _DRESSING.sub("", " ".join(normalize("NFKC", cell[:60]).split()))
-        .replace("−", "-")
-        .replace("’", "'")
-        .strip()
-    )
+    text = _DRESSING.sub("", " ".join(normalize("NFKC", cell[:60]).split()))
+    text = text.replace("−", "-").replace("’", "'").strip()
     if text[:1] == "(" and text[-1:] == ")":
         return text[1:-1].strip(), True
     if text[-1:] == "-":
@@ -86,7 +82,9 @@ _CLOCK = re.compile(
     re.I | re.A,
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.I)
-_FIGURES = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?![\d/-])", re.A)
+_FIGURES = re.compile(  # 18/06/2025, or 18062025: no month is 19 or 20, so that is never year first.
+    r"(\d\d?)(?:[-/. ]+|(?=\d\d(?:19|20)\d\d$))(\d\d?)(?:[-/. ]+|(?=\d{4}$))(\d{4}|\d\d)(?![\d/-])", re.A
+)
 DATE_IN_TEXT = r"\d{4}-\d\d-\d\d|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/., ]+\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
 _PERIOD = re.compile(rf"({DATE_IN_TEXT}) *(?:to|till|-|–)[ a-z:]{{0,8}}?({DATE_IN_TEXT})", re.I)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
@@ -97,6 +95,8 @@ LIKE_A_DATE = re.compile(r"\d{1,4}[-/. ]+(\d|[A-Za-z]{3,9}[-/., ]+\d)|\d{5}")
 def _day(text: str, order: str, today: date) -> date:
     if re.fullmatch(r"\d{5}(\.\d+)?", text):  # A spreadsheet's count of days.
         return date(1899, 12, 30) + timedelta(days=int(text[:5]))
+    if text.isdigit() and (joined := _FIGURES.match(text)):
+        text = " ".join(joined.groups())
     if re.fullmatch(r"(19|20)\d{6}", text):
         return date.fromisoformat(text)
     first, second, third = re.findall(r"[a-z]+|\d+", _WEEKDAY.sub("", text.lower()))

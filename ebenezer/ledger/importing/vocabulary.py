@@ -15,6 +15,8 @@ _UNITS = "quantity, qty, units, shares, no of shares, no of units"
 _HELD = """total quantity, total qty, quantity available, available quantity, available qty, free quantity,
     free qty, net quantity, net qty, holding quantity, holding qty, quantity held, units held"""
 _DEPOSITORY = "current bal, current balance"  # A depository does not know what anything cost.
+_LEVIED_FOR = """transaction, txn, trans, trading, exchange, exchange turnover, exchange transaction, dp,
+    turnover, stamp, sebi, sebi turnover, ipft, clearing, brokerage, statutory, other, oth, misc, making"""
 
 
 def _either(sides: str, things: str) -> str:
@@ -51,7 +53,7 @@ _HEADERS = {
     "time": """trade time, order execution time, execution time, exchange time, exchange timestamp,
         fill timestamp, transaction time, time, order time""",
     "as_of": "as on, as on date, as of, as of date, holding date, statement period from",
-    "isin": "isin, isin code, isin no, isin number, scrip isin, security isin",
+    "isin": "isin, isin code, isin no, isin number, scrip isin, security isin, scheme isin",
     "symbol": """symbol, trading symbol, ticker, ticker symbol, nse symbol, nse code, stock symbol,
         scrip symbol, stock code, scrip id, scrip, script, scrip/contract, instrument, stock, security, share,
         asset, contract""",
@@ -61,14 +63,14 @@ _HEADERS = {
         security name/symbol, name of the stock, name of stock, name of share, name of company""",
     "plain_name": "name, item, particulars",  # May as well be the investor's, so it is a last resort.
     "scheme": """scheme name, scheme, fund name, name of the fund, name of the scheme, mutual fund name, fund,
-        mutual fund""",
+        mutual fund, scheme description""",
     "code": """bse code, bse scrip code, scrip code, script code, security code, scrip cd, amfi, amfi code,
         scheme code""",
     "coin": """coin, crypto, coin name, crypto currency, token, crypto pair, coin pair, trading pair, pair,
-        currency pair""",
-    "coin_id": "coin id, coingecko id",
+        currency pair, trade pair""",
+    "coin_id": "coin id, coingecko id, coingecko, gecko id, cg id, coingecko coin id, crypto id",
     "metal": "metal",
-    "karat": "karat, carat, purity",
+    "karat": _either("gold, metal, ", "karat, karats, carat, carats, purity, fineness, kt") + ", caratage",
     "folio": "folio, folio no, folio number",
     "kind": "kind",
     "side": """side, buy/sell, b/s, buy or sell, sell/buy, bought/sold, purchase/sale, trade type,
@@ -96,14 +98,16 @@ _HEADERS = {
     # These may have the charges in them, so quantity times price is preferred.
     "net": """total, total amount, total value, net amount, net amt, net value, net total,
         net amount paid/received by the user""",
-    "all_charges": "total charges, total fees, total charges and taxes",
-    "charge": """charges, fee, fees, fee amount, commission, brokerage, brok, brok amt, brokerage amount,
-        brokerage incl taxes, transaction charges, txn charges, exchange charges, exchange turnover charges,
-        exchange transaction charges, turnover charges, turnover tax, ett, stamp duty, stamp charges, stt,
-        stt/ctt, gst, cgst, sgst, igst, service tax, sebi, sebi tax, sebi fee, sebi fees, sebi charges,
-        sebi turnover fees, ipft charges, other charges, misc, taxes, making charges""",
+    "all_charges": "total charges, total fees, total charges and taxes, total taxes and charges",
+    "charge": f"""charges, charge, fee, fees, fee amount, commission, brokerage, brok, brok amt,
+        taxes, misc, brokerage amount, brokerage incl taxes, brokerage and taxes, fees and taxes, ett,
+        stamp duty, stt, stt/ctt, gst, cgst, sgst, igst, gst on brokerage, stt amount, gst amount, sebi,
+        taxes and charges, transaction cost, transaction costs, high edu cess,
+        service tax, serv tax, turnover tax, sebi tax, sebi turnover tax, st on tc, edu cess,
+        {_either(_LEVIED_FOR, "charges, charge, chg, fee, fees, levies")}""",
     "charge_currency": "fee currency, fee asset, fee coin",
-    "currency": "currency, ccy, base currency, quote currency, price currency, trade currency",
+    "currency": """currency, ccy, transaction currency, base currency, quote currency, price currency,
+        trade currency""",
     "trade_id": """trade id, trade no, trade num, trade number, trd no, exchange trade id, exchange trade no,
         fill id""",
     "order_id": """exchange order id, exchange order no, order id, order no, order number, order ref,
@@ -123,13 +127,7 @@ _HEADERS = {
 }
 _HEADERS["buy_price"] += ", bought at"
 _HEADERS["sell_price"] += ", sold at"  # "Sell at" is as likely a target.
-SEVERAL = {
-    "charge",
-    "pledged",
-    "unfilled",
-    "market",
-    "expiry",
-}  # Every such column counts, not only the first.
+SEVERAL = {"charge", "pledged", "unfilled", "market", "expiry"}  # Every such column counts.
 NAMING = ("isin", "symbol", "name", "scheme", "code", "coin", "metal", "plain_name")
 DATES = ("date", "buy_date", "sell_date")
 MONEY = ("price", "amount", "net", "buy_price", "buy_amount", "sell_price", "sell_amount")
@@ -176,29 +174,43 @@ def header(label: str) -> Header:
     return _header(label[:100])
 
 
-# Layouts, known by these headers, whose all-figure dates have the day first.
-DAY_FIRST = [
-    frozenset(_words(text))
-    for text in (
-        "stock name, exchange order id, execution date and time, order status",  # Groww
-    )
-]
+# Layouts, known by these headers, whose all-figure dates have the day first: Groww's.
+DAY_FIRST = [frozenset(_words("stock name, exchange order id, execution date and time, order status"))]
+
+# Layouts, known by these headers, in which a header has another role than usual ("" for none).
+PECULIAR = {
+    frozenset(_words(text)): {_squeeze(label): role for label, role in roles.items()}
+    for text, roles in {
+        # Portfolio Performance: the value has the charges in it, and a gross amount is in foreign money.
+        "value, transaction currency, shares, fees, taxes": {"value": "net", "gross amount": ""},
+        # Kotak: the total of charges leaves out STT.
+        "order source, misc, total charges, stt/ctt": {"total charges": ""},
+        "product code, scheme description, account number": {"account number": "folio"},  # KFintech
+    }.items()
+}
+# Headers that may count units held apart from the free ones, and those that surely do not.
+SET_APART = re.compile("pledg|collateral|lien|encumb|lock|frozen|freeze|earmark|margin|mtf|loan|unsettled")
+COUNT = re.compile("qty|quantity|units|shares|bal")
+NOT_APART = re.compile("term|value|amount|amt|price|percent|haircut|date")
 
 # What a row does, by the first of these that its side fits.
+_MOVE = "(switch|s ?t ?p|shift|systematic transfer( plan)?)( over)?"
 _ACTIONS = {
     "reversal": r".*\b(revers(al|ed)|rejection|dishonou?red)\b.*",
-    "stamp": r"stamp duty( tax| charges?)?",
-    "nothing": r"(stt|tds)( paid| tax)?|fees?|charges?|interest|liability|closing balance"
+    "stamp": r"stamp duty( tax| charges?| on .*)?",
+    "nothing": r"(stt|tds)( paid| tax| on .*)?|fees?|charges?|interest|liability|closing balance"
     r"|.*\b(dividend|idcw) (payout|paid)",
     "dividend": r"dividend|div|idcw",
+    "withdrawal": r"((partial|full) )?withdraw(al|n)?",
     "bonus": r"bonus( shares| issue| units)?",
-    "received": r"gift in|transfer in|segregation",
-    "given": r"gift out|transfer out",
-    "sell": r"s|sold|sales?|swp|buy ?back|(.* )?(sell|redeem(ed)?|redemption|(switch|stp|shift)( over)? ?out"
+    "received": r"gift in|(transfer|delivery) in(bound)?|segregation",
+    "given": r"gift out|(transfer|delivery) out(bound)?",
+    "sell": rf"s|sold|sales?|swp|buy ?back|(.* )?(sell|redeem(ed)?|redemption|{_MOVE} ?out"
     r"|systematic withdrawal)( .*)?",
-    "buy": r"b|p|bought|purchases|rights( issue)?|ipo|allotment|invest(ment)?|lump ?sum"
+    "buy": r"b|p|bought|purchases|rights( issue)?|ipo|allotment|lump ?sum|one ?time"
+    r"|((additional|fresh|new|initial|lump ?sum|one ?time) )?invest(ment)?( in (fund|stock))?"
     r"|(.* )?(buy(?! back)|purchased?|sip"
-    r"|(switch|stp|shift)( over)? ?in|systematic investment|re ?invest(ed|ment)?)( .*)?",
+    rf"|{_MOVE} ?in|systematic investment|re ?invest(ed|ment)?)( .*)?",
 }
 UNDONE = re.compile(r"\b(cancel+(ed|ation)?|rejected|failed)\b")
 
@@ -207,7 +219,7 @@ UNDONE = re.compile(r"\b(cancel+(ed|ation)?|rejected|failed)\b")
 def _action(text: str) -> str:
     words = " ".join(re.findall(r"[a-z]+", normalize("NFKC", text).lower()))
     found = [action for action, pattern in _ACTIONS.items() if re.fullmatch(pattern, words)]
-    if not found or UNDONE.search(words) or {"buy", "sell"} <= set(found):
+    if not found or UNDONE.search(words) or "refund" in words or {"buy", "sell"} <= set(found):
         return ""
     return found[0]
 

@@ -22,6 +22,8 @@ default_pass = {password}
 log.console = true
 log.console.level = warning
 log.file = false
+# Quorum queues keep their log in memory until it reaches this size, which is 512 MB by default.
+raft.wal_max_size_bytes = 4194304
 """
 
 # No spinning while idle, no binding to cores that others share, and tables sized for one household.

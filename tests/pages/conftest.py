@@ -1,8 +1,8 @@
-import shutil
-
 import httpx
 import pytest
 from playwright.async_api import async_playwright, expect
+
+from ebenezer.local import programs
 
 
 @pytest.fixture
@@ -15,8 +15,9 @@ async def visitor(system):
 @pytest.fixture
 async def page(system):
     """A tab of the system's Chromium. Any console error fails the test, a breach of the policy included."""
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
+    try:
+        program = programs.chromium()
+    except programs.MissingProgram:
         pytest.skip("Chromium is not on PATH")
     expect.set_options(timeout=40_000)
     errors = []

@@ -204,3 +204,27 @@ async def test_the_owners_chains_rows_times_and_members_reach_the_api(system, pa
     await page.goto(await page.get_by_label("Sign-in link").input_value())
     await expect(page.locator("footer")).to_contain_text("Signed in as Meera")
     await expect(page.locator(".top")).to_have_text("Ebenezer Today Portfolio News Settings Amma")
+
+
+async def test_an_unknown_instrument_is_matched_to_one_of_those_offered(system, page, db):
+    share = market.SHARES[0]
+    await system.start("coordinator", *Puppets().jobs())
+    trades = f"/api/portfolios/{await system.portfolio()}/trades"
+    trade = {
+        "date": "2026-08-03",
+        "kind": "share",
+        "symbol": "ACME",
+        "side": "buy",
+        "quantity": 1,
+        "price": 9,
+    }
+    await system.call("POST", trades, 201, json=trade)
+    await db.execute(
+        "INSERT INTO listings VALUES ($1, 'companies', 'ACMEW', NULL, 'Acme Widgets Limited', $2)",
+        share.isin,
+        TODAY,
+    )
+    await page.goto(f"/sign-in?token={TOKEN}&next=/portfolios/1/holdings")
+    await expect(page.locator("#unmatched")).to_contain_text(f"Acme Widgets Limited ({share.isin})")
+    await save(page, "This one", "Matched.")
+    assert [one["instrument"] for one in (await system.get(trades))["items"]] == [share.isin]

@@ -3,7 +3,7 @@ from urllib.parse import urljoin, urlsplit
 from ebenezer.runtime.faults import Permanent
 from services.coordinator import portfolios
 from tests.harness import until
-from tests.pages.people import AS_BROWSER, add_member, read_page, words
+from tests.pages.people import AS_BROWSER, add_member, bearer, read_page, words
 from tests.puppets import Puppets
 
 MARKUP = """"'></textarea></title><x-ray onclick=go()>{{7*7}}"""
@@ -108,7 +108,7 @@ async def test_a_new_instance_says_what_to_do_next_and_that_it_is_a_demo(system)
         "/admin/chain?name=/",
     ):
         answer = await system.api.get(odd, headers=AS_BROWSER)
-        assert answer.status_code in (404, 422) and "That cannot be shown" in answer.text, odd
+        assert answer.status_code in (404, 422) and f"(error {answer.status_code})" in answer.text, odd
 
 
 async def test_many_portfolios_come_a_page_at_a_time_with_failures_first(system):
@@ -166,3 +166,52 @@ async def test_a_catch_up_is_labelled_in_the_instances_zone(system):
 
     row = await until(caught_up)
     assert "Next today 18:45" in row and row.count("Missed 18:45 on 9 Oct; caught up at 08:0") == 1
+
+
+async def test_runs_are_filtered_by_status_a_page_at_a_time_and_within_a_members_rights(system, db):
+    await system.start("coordinator")
+    mine = await system.portfolio()
+    assert "No run has gone wrong" in words(
+        (await read_page(system.api, "/admin/runs?show=unsuccessful")).body
+    )
+    await db.execute(
+        """
+        INSERT INTO runs (schedule_id, trigger, status, started_at, finished_at, unattended, plan, portfolios,
+                          open_steps)
+        SELECT schedule, 'manual', status, app_now(), app_now(), false, $3, '{}', 0
+        FROM unnest($1::text[], $2::text[]) AS given (schedule, status)
+        """,
+        ["prices", "prices", f"news:{mine}", f"news:{mine}", "prices"],
+        ["failed", "succeeded", "stopped", "succeeded", "partial"],
+        '{"label": "Any", "steps": []}',
+    )
+
+    async def listed(query):
+        found = await system.call("GET", f"/api/runs?{query}")
+        return [run["id"] for run in found["items"]], found["next"]
+
+    assert await listed("status=succeeded&status=failed") == ([4, 2, 1], None)
+    first, cursor = await listed("schedule=prices&status=failed&status=partial&limit=1")
+    assert first == [5]
+    assert await listed(f"schedule=prices&status=failed&status=partial&cursor={cursor}") == ([1], None)
+    assert (await system.api.get("/api/runs?status=broken")).status_code == 422
+    for path, shown in (("/admin/runs", [5, 3, 1]), ("/admin/schedules/prices", [5, 1])):
+        page = await read_page(system.api, f"{path}?show=unsuccessful")
+        assert [row.attributes["id"] for row in page.css("tbody tr")] == [f"run-{run}" for run in shown]
+
+    member = await add_member(system, mine)
+    theirs = await system.api.get("/api/runs?status=failed&status=stopped", headers=bearer(member["token"]))
+    assert [run["id"] for run in theirs.json()["items"]] == [3]
+
+
+async def test_the_schedules_page_says_when_no_clock_is_running(system):
+    async def warned():
+        return bool((await read_page(system.api, "/admin")).css("#no-clock"))
+
+    async def at_ease():
+        return not await warned()
+
+    await system.start("coordinator")
+    assert await warned()
+    await system.start("clock")
+    await until(at_ease)

@@ -10,25 +10,32 @@ from services.coordinator.api import run_views
 from services.coordinator.api.deps import Db, Id, TheEngine, Who
 from services.coordinator.api.fields import Text
 from services.coordinator.api.paging import Page, Paging, page_of
-from services.coordinator.api.run_views import RUN_COLUMNS, Run, RunInDetail, Step, StepStatus
+from services.coordinator.api.run_views import RUN_COLUMNS, Run, RunInDetail, RunStatus, Step, StepStatus
 from services.coordinator.engine import by_hand
 from services.coordinator.problems import Problem
 from services.coordinator.schedules import PER_PORTFOLIO
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
-_NEWEST = f"SELECT {RUN_COLUMNS} FROM runs WHERE id < $1 ORDER BY id DESC LIMIT $2"
+UNSUCCESSFUL: list[RunStatus] = ["partial", "failed", "stopped", "interrupted", "skipped"]
+
+_NEWEST = f"SELECT {RUN_COLUMNS} FROM runs WHERE id < $1 AND {{}} ORDER BY id DESC LIMIT $2"
 _NEWEST_OF = f"""
-    SELECT r.* FROM unnest($3::text[]) AS k (id) CROSS JOIN LATERAL (
-        SELECT {RUN_COLUMNS} FROM runs WHERE schedule_id = k.id AND id < $1 ORDER BY id DESC LIMIT $2
+    SELECT r.* FROM unnest($4::text[]) AS k (id) CROSS JOIN LATERAL (
+        SELECT {RUN_COLUMNS} FROM runs WHERE schedule_id = k.id AND id < $1 AND {{}} ORDER BY id DESC LIMIT $2
     ) r ORDER BY r.id DESC LIMIT $2
 """
+_OF_STATUS = "($3::text[] IS NULL OR status = ANY($3))"
+# A partial index is used only by a query that spells out its condition.
+_OF_UNSUCCESSFUL_STATUS = "status = ANY($3) AND status NOT IN ('running', 'succeeded')"
 
-_STEPS = """
-    SELECT position, portfolio_id, job, status, attempts, queued_at, started_at, finished_at, message,
-        (SELECT name FROM portfolios WHERE id = s.portfolio_id) AS portfolio_name
-    FROM steps s
-    WHERE run_id = $1 AND (position, portfolio_id) > ($2, $3) AND {}
+STEP_COLUMNS = """
+    position, portfolio_id, job, status, attempts, queued_at, started_at, finished_at, message,
+    (SELECT name FROM portfolios WHERE id = steps.portfolio_id) AS portfolio_name
+"""
+_STEPS = f"""
+    SELECT {STEP_COLUMNS} FROM steps
+    WHERE run_id = $1 AND (position, portfolio_id) > ($2, $3) AND {{}}
     ORDER BY position, portfolio_id LIMIT $4
 """
 _ALL_STEPS = _STEPS.format("true")
@@ -55,13 +62,23 @@ RunId = Annotated[int, Depends(visible_run)]
 
 
 @router.get("")
-async def list_runs(who: Who, db: Db, paging: Paging, schedule: Text | None = None) -> Page[Run]:
-    """Newest first."""
+async def list_runs(
+    who: Who,
+    db: Db,
+    paging: Paging,
+    schedule: Text | None = None,
+    status: Annotated[list[RunStatus] | None, Query()] = None,
+) -> Page[Run]:
+    """Newest first. `status` may be given more than once."""
     wanted = _schedules_of(who)
     if schedule is not None:
         wanted = [schedule] if wanted is None or schedule in wanted else []
-    window = (paging.after(int) or 2**63 - 1, paging.limit + 1)
-    rows = await (db.fetch(_NEWEST, *window) if wanted is None else db.fetch(_NEWEST_OF, *window, wanted))
+    window = (paging.after(int) or 2**63 - 1, paging.limit + 1, status or None)
+    condition = _OF_UNSUCCESSFUL_STATUS if status and set(status) <= set(UNSUCCESSFUL) else _OF_STATUS
+    if wanted is None:
+        rows = await db.fetch(_NEWEST.format(condition), *window)
+    else:
+        rows = await db.fetch(_NEWEST_OF.format(condition), *window, wanted)
     return page_of([run_views.run_of(row) for row in rows], paging, lambda run: run.id)
 
 

@@ -1,6 +1,6 @@
 """The owner's pages."""
 
-from typing import get_args
+from typing import Literal, get_args
 
 from fastapi import APIRouter, Depends, Response
 
@@ -24,6 +24,9 @@ router = APIRouter(prefix="/admin", dependencies=[Depends(only_owner)])
 
 _CHOICES = Window(20)
 
+Show = Literal["all", "unsuccessful"]
+_STATUSES = {"all": None, "unsuccessful": runs.UNSUCCESSFUL}
+
 
 @router.get("")
 async def every_schedule(
@@ -35,6 +38,7 @@ async def every_schedule(
     return await frame.show(
         "admin/schedules.html",
         shared=await with_progress(db, shared.items),
+        clock_is_running=await db.fetchval(store.CLOCK_IS_RUNNING),
         more_shared=shared.next,
         theirs=await rows_for(db, *theirs),
         found=found,
@@ -43,21 +47,27 @@ async def every_schedule(
 
 @router.get("/schedules/{schedule_id:path}")
 async def one_schedule(
-    schedule_id: schedules.ScheduleId, frame: Anywhere, who: Who, db: Db, cursor: Cursor = None
+    schedule_id: schedules.ScheduleId,
+    frame: Anywhere,
+    who: Who,
+    db: Db,
+    show: Show = "all",
+    cursor: Cursor = None,
 ) -> Response:
     return await frame.show(
         "admin/schedule.html",
         rows=await with_progress(db, [await schedules.get_schedule(schedule_id, db)]),
-        runs=await runs.list_runs(who, db, Window(25, cursor), schedule_id),
+        runs=await runs.list_runs(who, db, Window(25, cursor), schedule_id, _STATUSES[show]),
+        show=show,
     )
 
 
 @router.get("/runs")
-async def history(frame: Anywhere, who: Who, db: Db, cursor: Cursor = None) -> Response:
-    found = await runs.list_runs(who, db, Window(50, cursor))
+async def history(frame: Anywhere, who: Who, db: Db, show: Show = "all", cursor: Cursor = None) -> Response:
+    found = await runs.list_runs(who, db, Window(50, cursor), status=_STATUSES[show])
     described = await describe(db, list({run.schedule for run in found.items}))
     whose = {schedule.id: schedule.portfolio_name for schedule in described}
-    return await frame.show("admin/runs.html", runs=found, whose=whose)
+    return await frame.show("admin/runs.html", runs=found, whose=whose, show=show)
 
 
 @router.get("/chain")

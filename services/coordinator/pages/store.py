@@ -1,5 +1,7 @@
 """The few things that the pages read and the API has no route for."""
 
+from services.coordinator.api.runs import STEP_COLUMNS
+
 # $2 is the portfolios that may be seen, or null for all.
 LAST_OR_FIRST = """
     (SELECT id, name FROM portfolios WHERE id = $1 AND ($2::bigint[] IS NULL OR id = ANY($2)))
@@ -21,6 +23,8 @@ IS_BEING_PRICED = """
     )
 """
 
+CLOCK_IS_RUNNING = "SELECT renewed_at > app_now() - '1 min'::interval FROM clock_lease"
+
 STORED_PRICES = """
     SELECT source, min(day) AS first, max(day) AS last, count(*) AS days FROM priced_days GROUP BY source
 """
@@ -36,9 +40,8 @@ LANES = """
     OFFSET $3 LIMIT $4
 """
 
-STEPS_IN_LANES = """
-    SELECT position, portfolio_id, job, status, attempts, queued_at, started_at, finished_at, message,
-        (SELECT name FROM portfolios WHERE id = s.portfolio_id) AS portfolio_name
-    FROM steps s WHERE run_id = $1 AND position = ANY($2::smallint[]) AND portfolio_id = ANY($3::bigint[])
+STEPS_IN_LANES = f"""
+    SELECT {STEP_COLUMNS} FROM steps
+    WHERE run_id = $1 AND position = ANY($2::smallint[]) AND portfolio_id = ANY($3::bigint[])
     ORDER BY position
 """

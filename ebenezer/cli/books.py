@@ -15,6 +15,7 @@ from ebenezer.local.home import private_draft
 from ebenezer.words import counted
 
 FIRST_NAME = "My portfolio"
+NO_PORTFOLIO = "There is no portfolio yet. Make one with `ebenezer import FILE`."
 
 Portfolio = Annotated[
     str | None,
@@ -42,7 +43,7 @@ def existing_portfolio(api: Api, wanted: str | None) -> Json:
     if portfolio := find_portfolio(api, wanted):
         return portfolio
     if wanted is None:
-        raise Failure("There is no portfolio yet. Make one with `ebenezer import FILE`.")
+        raise Failure(NO_PORTFOLIO)
     raise Failure(f"There is no portfolio named {wanted!r}. `ebenezer portfolios` lists them.")
 
 
@@ -72,12 +73,15 @@ def explain(refusal: Failure) -> Failure:
     problems = refusal.problem.get("problems", [])
     lines += [f"  {one['where']}: {one['reason']}" for one in problems if one["reason"] not in lines[0]]
     for question in refusal.problem.get("questions", []):
-        lines.append(question["text"])
+        if not lines[-1].endswith(question["text"]):
+            lines.append(question["text"])
         lines += [
             f'  --answer "{question["field"]}={choice["value"]}"  ({choice["label"]})'
             for choice in question["choices"]
         ]
-    return Failure("\n".join([*lines, "Nothing was imported."]), refusal.problem)
+    if "Nothing was imported" not in lines[0]:
+        lines.append("Nothing was imported.")
+    return Failure("\n".join(lines), refusal.problem)
 
 
 def upload(api: Api, path: str, file: Path, answers: dict[str, str], *, may_ask: bool) -> Json:
@@ -193,7 +197,7 @@ def portfolios(as_json: AsJson = False, url: Url = None, token: Token = None) ->
     elif items:
         output.show(output.table(("Id", "Name"), ((one["id"], one["name"]) for one in items), right=("Id",)))
     else:
-        warn("There is no portfolio yet. Make one with `ebenezer import FILE`.")
+        warn(NO_PORTFOLIO)
 
 
 def holdings(

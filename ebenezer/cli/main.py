@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ebenezer.cli import backups, books, chains, runs, schedules, timeline
+from ebenezer.cli import books, chains, database, runs, schedules, timeline
 from ebenezer.cli.output import Failure, print_json, warn
 from ebenezer.local import faketime
 from ebenezer.local.errors import LocalError
@@ -99,7 +99,7 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
-    "Running Ebenezer": {"up": up, "serve": serve, "backup": backups.backup, "restore": backups.restore},
+    "Running Ebenezer": {"up": up, "serve": serve, "backup": database.backup, "restore": database.restore},
     "Portfolios": {
         "import": books.import_file,
         "holdings": books.holdings,
@@ -119,6 +119,9 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
 for panel, commands in COMMANDS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(reporting(command))
+app.command(rich_help_panel="Schedules", context_settings={"ignore_unknown_options": True})(
+    reporting(database.psql)
+)
 
 chain = typer.Typer(help="Your own chains of jobs, and their schedules.", no_args_is_help=True)
 chain.command("set")(reporting(chains.set_chain))

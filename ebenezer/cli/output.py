@@ -90,7 +90,13 @@ def table(
 
 def show(made: Table) -> None:
     """Into a pipe a row stays on one line, for grep."""
-    (out if out.is_terminal else Console(width=10_000)).print(made)
+    if out.is_terminal:
+        out.print(made)
+        return
+    wide = Console(width=10_000)
+    with wide.capture() as captured:
+        wide.print(made)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def when(instant: str | None, zone: tzinfo | None) -> str:

@@ -12,6 +12,7 @@ from ebenezer.cli.output import AsJson, Failure, Json, say, status_text, warn, w
 
 PATIENCE = 120  # Unanswered looks at a run, half a second apart, before giving up on it.
 MOST_STEPS = 10
+UNSUCCESSFUL = ["partial", "failed", "stopped", "interrupted", "skipped"]
 
 ScheduleId = Annotated[
     str, typer.Argument(metavar="SCHEDULE", help="An id from `ebenezer status`, such as prices or report:1.")
@@ -33,7 +34,8 @@ def find_run(api: Api, wanted: str) -> Json:
 
 def outcome(run: Json) -> str:
     took = output.seconds_between(run["started_at"], run["finished_at"])
-    return f"Run {run['id']} of {run['schedule']}: {run['status']}{f' in {took}' if took else ''}"
+    ending = f" in {took}. {run['summary']}" if took else ""
+    return f"Run {run['id']} of {run['schedule']}: {run['status']}{ending}"
 
 
 def step_name(step: Json) -> str:
@@ -75,8 +77,10 @@ def see_through(api: Api, run: Json, *, wait: bool, as_json: bool) -> None:
     else:
         for step in api.first(MOST_STEPS, f"/runs/{run['id']}/steps"):
             if step["message"] and step["message"] not in run["summary"]:
-                say(f"{step_name(step)}: {step['message']}", "dim")
-        say(f"{outcome(run)}. {run['summary']}", output.STATUS_STYLES[run["status"]])
+                skipped = step["status"] == "skipped"
+                name = step_name(step) + (" was skipped" if skipped else "")
+                say(f"{name}: {step['message']}", "yellow" if skipped else "dim")
+        say(outcome(run), output.STATUS_STYLES[run["status"]])
     if run["status"] != "succeeded":
         raise typer.Exit(1)
 
@@ -117,6 +121,9 @@ def stop(schedule: ScheduleId, as_json: AsJson = False, url: Url = None, token: 
 
 def runs(
     schedule: Annotated[str | None, typer.Argument(help="Only this schedule's runs.")] = None,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Only runs that ended and did not succeed.")
+    ] = False,
     limit: Limit = 20,
     as_json: AsJson = False,
     url: Url = None,
@@ -124,14 +131,14 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     api = connect(url, token)
-    items = api.first(limit, "/runs", schedule=schedule)
+    items = api.first(limit, "/runs", schedule=schedule, status=UNSUCCESSFUL if failed else None)
     if schedule and not items:
         api.get(f"/schedules/{segment(schedule)}")  # A mistyped id is an error, not an empty history.
     if as_json:
         output.print_json({"items": items})
         return
     if not items:
-        say("Nothing has run yet.")
+        say("No run has gone wrong." if failed else "Nothing has run yet.")
         return
     rows = (
         (

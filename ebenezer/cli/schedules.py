@@ -1,5 +1,6 @@
 """Commands that show schedules and change when they run."""
 
+from datetime import tzinfo
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ from ebenezer.cli.runs import Limit, ScheduleId, outcome
 
 WEEK = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAY_WORDS = {"daily": WEEK, "weekdays": WEEK[:5], "weekends": WEEK[5:]}
+UNREMARKABLE = ("Running", "Every step is done")
 NULLABLE = ("late_prices_at", "news.skip")
 LISTS = ("news.times", "news.skip", "report.days", "report.to")
 
@@ -35,6 +37,12 @@ def timing(schedule: Json) -> str:
     return f"{days or ','.join(schedule['days'])} {', '.join(schedule['times'])}"
 
 
+def next_time(schedule: Json, zone: tzinfo | None) -> str:
+    if schedule.get("state") not in (None, "notRunning", "running"):
+        return "halted"
+    return when(schedule["next_due_at"], zone) if schedule["enabled"] else "off"
+
+
 def status(limit: Limit = 50, as_json: AsJson = False, url: Url = None, token: Token = None) -> None:
     """Show each schedule, its last run and its next time. Exits 1 if Ebenezer is not ready."""
     api = connect(url, token)
@@ -52,7 +60,7 @@ def status(limit: Limit = 50, as_json: AsJson = False, url: Url = None, token: T
             (
                 one["id"],
                 timing(one),
-                when(one["next_due_at"], api.zone) if one["enabled"] else "off",
+                next_time(one, api.zone),
                 status_text(one["last_run"]["status"]) if one["last_run"] else "never run",
                 when((one["last_run"] or {}).get("started_at"), api.zone),
             )
@@ -61,7 +69,8 @@ def status(limit: Limit = 50, as_json: AsJson = False, url: Url = None, token: T
         headings = ("Schedule", "When", "Next", "Last run", "Started")
         output.show(output.table(headings, rows, whole=("Next", "Last run", "Started")))
         for one in items:
-            if one["last_run"] and one["last_run"]["status"] not in ("succeeded", "running"):
+            # A run that succeeded has something to say too, when a step warned of a failing source.
+            if one["last_run"] and one["last_run"]["summary"] not in (*UNREMARKABLE, one["catch_up"]):
                 say(f"{one['id']}: {one['last_run']['summary']}", "yellow")
             elif one["catch_up"]:
                 say(f"{one['id']}: {one['catch_up']}")
@@ -89,9 +98,9 @@ def schedule(
     last = found["last_run"]
     say(found["label"] + (f" for {found['portfolio_name']}" if found["portfolio_name"] else ""), "bold")
     say(f"Steps  {' → '.join(found['steps'])}")
-    say(f"When   {timing(found)}{'' if found['enabled'] else ' (off)'}")
+    say(f"When   {timing(found)}{' (off)' if next_time(found, None) == 'off' else ''}")
     say("Next   " + ("\n       ".join(when(at, api.zone) for at in found["next_times"]) or "nothing is due"))
-    say(f"Last   {outcome(last)}. {last['summary']}" if last else "Last   never run")
+    say(f"Last   {outcome(last)}" if last else "Last   never run")
     if found["catch_up"] and found["catch_up"] not in last["summary"]:
         say(f"       {found['catch_up']}")
 

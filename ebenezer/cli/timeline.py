@@ -31,7 +31,7 @@ def overview(run: Json) -> Table:
     rows: list[tuple[object, ...]] = []
     for step in run["progress"]:
         if not step["started_at"]:
-            rows.append((step["label"], "", "", plain("never started", "dim"), tally(step)))
+            rows.append((step["label"], "", "", plain("not started", "dim"), tally(step)))
             continue
         begins, ends = (
             offset(step["started_at"]),
@@ -57,8 +57,8 @@ def details(steps: list[Json]) -> Table:
         )
         for step in steps
     )
-    headings = ("Step", "Status", "Tries", "Waited", "Took", "Message")
-    return output.table(headings, rows, right=("Tries", "Waited", "Took"), whole=("Status",))
+    headings = ("Step", "Status", "Attempts", "Waited", "Took", "Message")
+    return output.table(headings, rows, right=("Attempts", "Waited", "Took"), whole=("Status",))
 
 
 def trace(
@@ -71,7 +71,7 @@ def trace(
     if as_json:
         output.print_json({**found, "steps": list(api.each(path))})
         return
-    say(f"{outcome(found)}. {found['summary']}", "bold")
+    say(outcome(found), "bold")
     due = f", due {output.when(found['due_at'], api.zone)}" if found["due_at"] else ""
     say(f"Started {output.when(found['started_at'], api.zone)}, trigger {found['trigger']}{due}\n")
     output.show(overview(found))

@@ -52,8 +52,9 @@ PASS_OVER_THE_GAP = """
 """
 
 
-def _run(program: str, *arguments: str, url: str | None = None, stdout: IO[bytes] | None = None) -> str:
-    command, environment = [str(programs.postgres(program)), *arguments], dict(os.environ)
+def client(program: str, url: str | None) -> tuple[list[str], dict[str, str]]:
+    """The command and the environment with which one of PostgreSQL's programs reaches `url`."""
+    command, environment = [str(programs.postgres(program))], {"PGCONNECT_TIMEOUT": "10", **os.environ}
     if url:
         # Anyone on the machine can read a command line.
         parts = urlsplit(url)
@@ -61,9 +62,14 @@ def _run(program: str, *arguments: str, url: str | None = None, stdout: IO[bytes
             environment["PGPASSWORD"] = unquote(parts.password)
             url = url.replace(f":{parts.password}@", "@", 1)
         command += ["--no-password", f"--dbname={url}"]
+    return command, environment
+
+
+def _run(program: str, *arguments: str, url: str | None = None, stdout: IO[bytes] | None = None) -> str:
+    command, environment = client(program, url)
     done = subprocess.run(
-        command,
-        env={"PGCONNECT_TIMEOUT": "10", **environment},
+        [*command, *arguments],
+        env=environment,
         stdin=subprocess.DEVNULL,
         stdout=stdout or subprocess.PIPE,
         stderr=subprocess.PIPE,

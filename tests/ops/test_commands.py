@@ -1,11 +1,12 @@
 import asyncio
 import os
+from functools import partial
 
 import pytest
 
 from ebenezer.cli.output import plain
 from ebenezer.runtime.faults import Permanent
-from ebenezer.runtime.jobs import job
+from ebenezer.runtime.jobs import Warned, job
 from tests.harness import TOKEN
 from tests.ops.commands import TRADES, Shell
 
@@ -67,6 +68,27 @@ async def test_a_failed_run_is_traced_resumed_and_listed(system, ebenezer):
         ("resume", "succeeded"),
         ("manual", "partial"),
     ]
+    assert (await ebenezer.json("runs", "--failed"))["items"] == listed[2:]
+
+
+async def test_psql_reaches_the_database_and_a_halted_row_reads_as_halted(system, ebenezer, database_url):
+    await system.start("coordinator")
+    psql = partial(ebenezer, "psql", "-At", "-c", EBENEZER_DATABASE_URL=database_url)
+    row = "(graphName, daysToAddOn, currentState) VALUES ('noon', 1, 'failed - your graph failed')"
+    assert await psql(f"INSERT INTO scheduleControl {row}") == "INSERT 0 1\n"
+    assert "no_such_table" in await psql("TABLE no_such_table", exits=1)
+    assert "your graph failed  halted" in await ebenezer("status")
+
+
+async def test_status_tells_of_a_warning_in_a_run_that_succeeded(system, ebenezer):
+    @job("grumble")
+    async def grumble(_):
+        return Warned("a source is down")
+
+    await system.start("coordinator", grumble)
+    await system.call("PUT", "/api/chains/moan", json={"steps": [{"job": "grumble"}]})
+    await ebenezer("run", "chain:moan")
+    assert "a source is down" in await ebenezer("status")
 
 
 async def test_stop_halts_a_run_and_fails_when_there_is_none(system, ebenezer):

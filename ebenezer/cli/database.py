@@ -1,6 +1,8 @@
-"""`ebenezer backup` and `ebenezer restore`."""
+"""Commands that go straight to the database: `backup`, `restore` and `psql`."""
 
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -18,7 +20,7 @@ STANDARD_STREAM = Path("-")
 
 
 @contextmanager
-def database(*, may_create: bool) -> Iterator[str]:
+def reached(*, may_create: bool) -> Iterator[str]:
     """The database that is named, else that of a running `up`, else the private one, started for now."""
     from ebenezer.local.postgres import Postgres
     from ebenezer.runtime.settings import load_settings
@@ -35,9 +37,7 @@ def database(*, may_create: bool) -> Iterator[str]:
         with home.hold(settings.home), private:
             yield private.url
     else:
-        raise Failure(
-            f"There is nothing to back up in {settings.home}. Is EBENEZER_HOME set as it is for `up`?"
-        )
+        raise Failure(f"There is no database in {settings.home}. Is EBENEZER_HOME set as it is for `up`?")
 
 
 def backup(
@@ -54,7 +54,7 @@ def backup(
     The file is pg_dump's custom format, readable by you alone. It is not encrypted.
     """
     file = file or Path(f"ebenezer-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.dump")
-    with database(may_create=False) as url:
+    with reached(may_create=False) as url:
         if file == STANDARD_STREAM:
             backups.dump(url, sys.stdout.buffer)
             return
@@ -77,10 +77,21 @@ def restore(
 
     Reports and your own chains go on from their next due time, so nothing is sent twice.
     """
-    with database(may_create=True) as url, tempfile.NamedTemporaryFile() as piped:
+    with reached(may_create=True) as url, tempfile.NamedTemporaryFile() as piped:
         if file == STANDARD_STREAM:
             shutil.copyfileobj(sys.stdin.buffer, piped)
             piped.flush()
         backups.restore(url, Path(piped.name) if file == STANDARD_STREAM else file)
     sentence = "Restored. Prices and news catch up; reports and your own chains wait for their next time."
     answer({"restored": str(file)}, sentence, as_json)
+
+
+def psql(
+    arguments: Annotated[list[str] | None, typer.Argument(help="Passed on to psql, such as -c SQL.")] = None,
+) -> None:
+    """Open psql on Ebenezer's database, as for the `scheduleControl` table."""
+    with reached(may_create=False) as url:
+        command, environment = backups.client("psql", url)
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is psql's, to cancel a query with.
+        done = subprocess.run([*command, *(arguments or ())], env=environment, check=False)
+    raise typer.Exit(done.returncode)

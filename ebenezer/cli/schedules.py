@@ -50,10 +50,11 @@ def status(limit: Limit = 50, as_json: AsJson = False, url: Url = None, token: T
     reason = None if readiness.is_success else api.read(readiness).get("detail", "no reason given")
     found = api.first(limit + 1, "/schedules")
     items, more = found[:limit], len(found) > limit
+    clock = api.send("GET", "/api/clock")  # A member is not told.
+    ticking = api.read(clock)["running"] if clock.is_success else None
     if as_json:
-        output.print_json(
-            {"url": api.url, "ready": not reason, "reason": reason, "items": items, "more": more}
-        )
+        state = {"url": api.url, "ready": not reason, "reason": reason, "clock_running": ticking}
+        output.print_json(state | {"items": items, "more": more})
     else:
         say(f"Ebenezer at {api.url}, times in {api.zone or 'local time'}\n", "bold")
         rows = (
@@ -74,6 +75,8 @@ def status(limit: Limit = 50, as_json: AsJson = False, url: Url = None, token: T
                 say(f"{one['id']}: {one['last_run']['summary']}", "yellow")
             elif one["catch_up"]:
                 say(f"{one['id']}: {one['catch_up']}")
+        if ticking is False:
+            say("No clock is running, so nothing starts by itself.", "yellow")
         if more:
             say(f"Only the first {limit:,} schedules are shown. --limit shows more.", "dim")
     if reason:

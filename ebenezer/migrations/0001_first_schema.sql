@@ -110,7 +110,7 @@ CREATE TABLE runs (
     starts       smallint[],
     shared_start smallint NOT NULL DEFAULT 0,
     open_steps   integer NOT NULL, -- Steps not yet settled.
-    troubled     boolean NOT NULL DEFAULT false, -- Some step failed or warned.
+    troubled     boolean NOT NULL DEFAULT false, -- Some step has something to add to the summary.
     progress     jsonb -- A large run's final counts, kept the first time that they are asked for.
 );
 CREATE INDEX runs_of_a_schedule ON runs (schedule_id, id);

@@ -86,4 +86,4 @@ def explain(errors: Sequence[Any]) -> str:
         if error["type"] not in ("missing", "value_error", "json_invalid"):  # Ours name the value themselves.
             message = f"{_short.repr(error['input'])} is not allowed: {message}"
         told.append(f"{where}: {message}" if where else message)
-    return "; ".join(told)
+    return "; ".join(dict.fromkeys(told))

@@ -80,7 +80,7 @@ async def test_psql_reaches_the_database_and_a_halted_row_reads_as_halted(system
     assert "your graph failed  halted" in await ebenezer("status")
 
 
-async def test_status_tells_of_a_warning_in_a_run_that_succeeded(system, ebenezer):
+async def test_status_tells_of_a_warning_in_a_run_that_succeeded_and_of_a_missing_clock(system, ebenezer):
     @job("grumble")
     async def grumble(_):
         return Warned("a source is down")
@@ -88,7 +88,9 @@ async def test_status_tells_of_a_warning_in_a_run_that_succeeded(system, ebeneze
     await system.start("coordinator", grumble)
     await system.call("PUT", "/api/chains/moan", json={"steps": [{"job": "grumble"}]})
     await ebenezer("run", "chain:moan")
-    assert "a source is down" in await ebenezer("status")
+    told = await ebenezer("status")
+    assert "a source is down" in told
+    assert "No clock is running" in told
 
 
 async def test_stop_halts_a_run_and_fails_when_there_is_none(system, ebenezer):

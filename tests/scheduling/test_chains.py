@@ -92,6 +92,15 @@ async def test_a_skipped_step_counts_as_done_and_a_warning_reaches_the_summary(s
     ]
 
 
+async def test_a_run_that_is_only_a_skipped_step_says_why(stage, puppets):
+    await stage.open(["report"])
+    mine = await stage.portfolio()
+    puppets.plan("report", mine, Skipped("no mail server"))
+    run = await stage.run(f"report:{mine}")
+    assert run["status"] == "succeeded"
+    assert run["summary"] == "Email report was skipped for Mine: no mail server"
+
+
 async def test_a_schedule_has_one_active_run_across_copies(stage, puppets):
     await stage.open("clock coordinator health")
     other = await stage.another_coordinator()

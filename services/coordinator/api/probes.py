@@ -1,4 +1,4 @@
-"""Whether the coordinator is alive and ready, and the messages that nobody could read."""
+"""Whether the coordinator is and a clock are there, and the messages that nobody could read."""
 
 from datetime import datetime
 
@@ -8,10 +8,15 @@ from pydantic import BaseModel
 from ebenezer.runtime.web import readiness
 from services.coordinator.api.deps import Db, Owner, TheEngine
 from services.coordinator.api.paging import Page, Paging, page_of
+from services.coordinator.engine.waiters import CLOCK_IS_RUNNING
 
 router = APIRouter(tags=["operations"])
 
 _DEAD_LETTERS = "SELECT * FROM dead_letters WHERE id < coalesce($1::bigint, id + 1) ORDER BY id DESC LIMIT $2"
+
+
+class Clock(BaseModel):
+    running: bool
 
 
 class DeadLetter(BaseModel):
@@ -30,6 +35,12 @@ async def healthz() -> dict[str, str]:
 @router.get("/readyz")
 async def readyz(engine: TheEngine) -> Response:
     return await readiness(engine.context.not_ready)
+
+
+@router.get("/api/clock")
+async def get_clock(_: Owner, db: Db) -> Clock:
+    """Whether any clock has held the lease in the last minute. Without one, no schedule fires."""
+    return Clock(running=bool(await db.fetchval(CLOCK_IS_RUNNING)))
 
 
 @router.get("/api/dead-letters")

@@ -25,7 +25,8 @@ _TO_JUDGE = """
 _TROUBLES = """
     SELECT s.run_id, s.position, s.portfolio_id, p.name, s.status, s.message
     FROM steps s LEFT JOIN portfolios p ON p.id = s.portfolio_id
-    WHERE s.run_id = ANY($1) AND (s.status IN ('failed', 'interrupted') OR s.warning)
+    WHERE s.run_id = ANY($1)
+      AND (s.status IN ('failed', 'interrupted') OR s.warning OR (s.status = 'skipped' AND s.run_id = ANY($2)))
       AND (s.portfolio_id = 0 OR p.id IS NOT NULL)
     ORDER BY s.run_id, s.position, s.portfolio_id
 """
@@ -68,12 +69,13 @@ async def start_runs(turn: Turn, runs: Sequence[starting.NewRun]) -> dict[str, i
 async def judge(turn: Turn, run_ids: Sequence[int]) -> dict[int, Verdict]:
     if not run_ids:
         return {}
+    runs = await turn.db.fetch(_TO_JUDGE, run_ids)
+    of_one_step = [run["id"] for run in runs if len(read_plan(run["plan"]).steps) == 1]
     troubles = defaultdict(list)
-    for run_id, *trouble in await turn.db.fetch(_TROUBLES, run_ids):
+    for run_id, *trouble in await turn.db.fetch(_TROUBLES, run_ids, of_one_step):
         troubles[run_id].append(Trouble(*trouble))
     return {
-        run["id"]: verdict(read_plan(run["plan"]), run["portfolios"], troubles[run["id"]])
-        for run in await turn.db.fetch(_TO_JUDGE, run_ids)
+        run["id"]: verdict(read_plan(run["plan"]), run["portfolios"], troubles[run["id"]]) for run in runs
     }
 
 

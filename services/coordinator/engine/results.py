@@ -103,7 +103,8 @@ def _advance(
     run.next_stage = chains.stage_end(plan, ended[0]["position"])
     for run_id, position, portfolio, status, warning, attempts, retry_after in ended:
         if status in chains.DONE:
-            run.troubled |= warning
+            # A run that is nothing but a skipped step must not read as if it had done something.
+            run.troubled |= warning or (status == "skipped" and len(plan.steps) == 1)
             if position + 1 < run.next_stage:
                 following.append(NewStep(run_id, position + 1, portfolio, plan, schedule_id))
             else:

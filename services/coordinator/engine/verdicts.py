@@ -13,7 +13,7 @@ _NAMED = 5
 
 
 class Trouble(NamedTuple):
-    """A step that failed, was cut, or succeeded with a warning."""
+    """A step that failed, was cut, or gave a warning; or one that was skipped and was the whole run."""
 
     position: int
     portfolio_id: int
@@ -51,4 +51,5 @@ def _told(plan: Plan, trouble: Trouble) -> str:
     who = f" for {trouble.portfolio}" if trouble.portfolio_id != SHARED else ""
     if trouble.status == "interrupted":
         return f"{label}{who}"
-    return f"{label}{' failed' if trouble.status == 'failed' else ''}{who}: {trouble.message}"
+    how = {"failed": " failed", "skipped": " was skipped"}.get(trouble.status, "")
+    return f"{label}{how}{who}: {trouble.message}"

@@ -15,6 +15,7 @@ from services.coordinator.engine.starting import NewRun
 from services.coordinator.engine.turns import Engine, Turn
 
 IMPORT = "import"
+CLOCK_IS_RUNNING = "SELECT renewed_at > app_now() - '1 min'::interval FROM clock_lease"
 
 _NO_ACTIVE_RUN = "NOT EXISTS (SELECT FROM runs WHERE schedule_id = {} AND status = 'running')"
 
@@ -50,12 +51,12 @@ _REFRESHING = f"""
 """
 
 # A time that the clock has yet to record is owed too, so long as there is a clock to record it.
-_OWED_RUNS = """
+_OWED_RUNS = f"""
     SELECT kind, chain, portfolio_id, s.id FROM dues d JOIN schedules s ON s.id = d.schedule_id
     WHERE d.outcome IS NULL
     UNION ALL
     SELECT kind, chain, portfolio_id, id FROM schedules
-    WHERE wake_at <= app_now() AND (SELECT renewed_at > app_now() - '1 min'::interval FROM clock_lease)
+    WHERE wake_at <= app_now() AND ({CLOCK_IS_RUNNING})
 """
 
 _RELEASE = """

@@ -38,7 +38,7 @@ async def every_schedule(
     return await frame.show(
         "admin/schedules.html",
         shared=await with_progress(db, shared.items),
-        clock_is_running=await db.fetchval(store.CLOCK_IS_RUNNING),
+        clock_is_running=(await probes.get_clock(who, db)).running,
         more_shared=shared.next,
         theirs=await rows_for(db, *theirs),
         found=found,

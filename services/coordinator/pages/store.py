@@ -23,8 +23,6 @@ IS_BEING_PRICED = """
     )
 """
 
-CLOCK_IS_RUNNING = "SELECT renewed_at > app_now() - '1 min'::interval FROM clock_lease"
-
 STORED_PRICES = """
     SELECT source, min(day) AS first, max(day) AS last, count(*) AS days FROM priced_days GROUP BY source
 """

@@ -93,7 +93,7 @@ async def test_a_skipped_step_counts_as_done_and_a_warning_reaches_the_summary(s
 
 
 async def test_a_run_that_is_only_a_skipped_step_says_why(stage, puppets):
-    await stage.open(["report"])
+    await stage.open("coordinator report")
     mine = await stage.portfolio()
     puppets.plan("report", mine, Skipped("no mail server"))
     run = await stage.run(f"report:{mine}")

@@ -26,7 +26,8 @@ _TROUBLES = """
     SELECT s.run_id, s.position, s.portfolio_id, p.name, s.status, s.message
     FROM steps s LEFT JOIN portfolios p ON p.id = s.portfolio_id
     WHERE s.run_id = ANY($1)
-      AND (s.status IN ('failed', 'interrupted') OR s.warning OR (s.status = 'skipped' AND s.run_id = ANY($2)))
+      AND (s.status IN ('failed', 'interrupted') OR s.warning
+           OR (s.status = 'skipped' AND s.run_id = ANY($2)))
       AND (s.portfolio_id = 0 OR p.id IS NOT NULL)
     ORDER BY s.run_id, s.position, s.portfolio_id
 """

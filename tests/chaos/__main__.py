@@ -39,7 +39,9 @@ def main():
     parser.add_argument("command", nargs="?", choices=commands, default="faults")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--faults", type=int, default=200, help="for each seed")
-    parser.add_argument("--gap", type=float, default=1.0, help="seconds from one fault to the next")
+    parser.add_argument(
+        "--gap", type=float, default=1.0, help="seconds between faults; scales their lengths too"
+    )
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--minutes", type=float, default=20, help="of the soak")
     parser.add_argument("--only", nargs="+", choices=guards.GUARDS, help="the guards to remove")

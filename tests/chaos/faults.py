@@ -26,8 +26,8 @@ _FOUND = {
 _MEMBERS = [*members_of([*SERVICES, "coordinator"]), *["leader"] * 4, *["busiest"] * 12]
 _LINKS = [f"{member}.{link}" for member in _MEMBERS for link in ("database", "broker")]
 
-# By kind: how many in a deck, the targets, and the least and most seconds. Freezes and stalls
-# reach past both leases, which last 4 s and 10 s.
+# By kind: how many in a deck, the targets, and the least and most length in gaps. With a gap of 1 s,
+# freezes and stalls reach past both leases, which last 4 s and 10 s.
 KINDS = {
     "kill": (10, _MEMBERS, 0, 2),
     "terminate": (6, _MEMBERS, 0, 0),
@@ -78,7 +78,9 @@ def plan(seed, count, gap):
         deck = [*KINDS, *dice.sample(rest, len(rest))][: count - len(kinds)]
         kinds += dice.sample(deck, len(deck))
     return [
-        Fault((n + dice.random()) * gap, kind, dice.choice(KINDS[kind][1]), dice.uniform(*KINDS[kind][2:]))
+        Fault(
+            (n + dice.random()) * gap, kind, dice.choice(KINDS[kind][1]), dice.uniform(*KINDS[kind][2:]) * gap
+        )
         for n, kind in enumerate(kinds)
     ]
 

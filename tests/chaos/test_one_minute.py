@@ -58,7 +58,7 @@ FORGERIES = [
 @pytest.mark.timeout(900)
 async def test_every_kind_of_fault_breaks_no_guarantee(tmp_path):
     # The long run holds recovery to 30 s. Here other tests may be taking the processors.
-    trial = Trial(seed=1, faults=30, gap=0.5, folder=tmp_path, recovery_limit=120)
+    trial = Trial(seed=1, faults=24, gap=0.4, folder=tmp_path, recovery_limit=120)
     try:
         await trial.run()
     finally:

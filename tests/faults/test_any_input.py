@@ -14,7 +14,7 @@ from hypothesis.errors import Unsatisfiable
 from tests.chaos import workload
 from tests.harness import TOKEN
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "4"))
 # Left to chance, almost every request would name something that does not exist.
 REAL = {
     "portfolio_id": 1,

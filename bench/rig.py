@@ -30,6 +30,21 @@ _PORTFOLIOS = """
     FROM added, unnest(array['news', 'report']) chain ORDER BY id
 """
 
+_HISTORY = """
+    WITH copies AS (
+        INSERT INTO runs (id, schedule_id, trigger, status, started_at, finished_at, unattended, plan,
+                          portfolios, open_steps)
+        SELECT 100000 + n, schedule_id, trigger, status, started_at, finished_at, unattended, plan,
+            portfolios, 0
+        FROM runs, generate_series(1, $2) n WHERE id = $1 RETURNING id
+    )
+    INSERT INTO steps (run_id, portfolio_id, position, attempts, queued_at, started_at, finished_at, phase,
+                       status, job, exclusion_key, message)
+    SELECT c.id, portfolio_id, position, attempts, queued_at, started_at, finished_at, phase, status, job,
+        exclusion_key, message
+    FROM copies c, steps WHERE run_id = $1
+"""
+
 
 async def patiently(condition, every=0.25):
     """Wait without taking the processor from what is being measured."""
@@ -80,6 +95,11 @@ class Rig:
 
     async def portfolios(self, count):
         await self.db.execute(_PORTFOLIOS, count, DAYS)
+
+    async def repeat_in_history(self, run, copies):
+        async with self.db.connection() as db:
+            await db.execute(_HISTORY, run["id"], copies, timeout=600)
+            await db.execute("VACUUM ANALYZE", timeout=600)
 
     async def chain(self, name, *jobs, **timing):
         await self.system.call(

@@ -47,9 +47,12 @@ async def rows_for(db: Db, *schedule_ids: str) -> list[Row]:
 @router.get("/runs/{run_id}")
 async def timeline(run_id: RunId, frame: Anywhere, db: Db, search: Search = "", start: Start = 0) -> Response:
     run = await get_run(run_id, db)
-    found = [row[0] for row in await db.fetch(store.LANES, run_id, search, start, LANES_A_PAGE + 1)]
+    positions = range(len(run.progress))
+    found = [
+        row[0] for row in await db.fetch(store.LANES, run_id, search, start, LANES_A_PAGE + 1, positions)
+    ]
     lanes: dict[int, list[Step]] = {lane: [] for lane in (0, *found[:LANES_A_PAGE])}
-    for row in await db.fetch(store.STEPS_IN_LANES, run_id, range(len(run.progress)), list(lanes)):
+    for row in await db.fetch(store.STEPS_IN_LANES, run_id, positions, list(lanes)):
         label = run.progress[row["position"]].label
         lanes[row["portfolio_id"]].append(Step(**row, label=label, portfolio=row["portfolio_id"] or None))
     latest = [schedule.last_run for schedule in await describe(db, [run.schedule])]

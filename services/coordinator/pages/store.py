@@ -27,15 +27,25 @@ STORED_PRICES = """
     SELECT source, min(day) AS first, max(day) AS last, count(*) AS days FROM priced_days GROUP BY source
 """
 
-# One lane for each portfolio: those that failed, then those that warned, then the rest.
-LANES = """
-    SELECT portfolio_id FROM steps
-    WHERE run_id = $1 AND portfolio_id <> 0
-    GROUP BY portfolio_id
-    HAVING $2 = '' OR (SELECT strpos(lower(name), lower($2)) > 0 FROM portfolios WHERE id = portfolio_id)
-    ORDER BY bool_or(status IN ('failed', 'interrupted')) DESC, bool_or(warning) DESC,
-        bool_or(status = 'running') DESC, portfolio_id
-    OFFSET $3 LIMIT $4
+_SOUGHT = """
+    run_id = $1 AND portfolio_id <> 0
+    AND ($2 = '' OR (SELECT strpos(lower(name), lower($2)) > 0 FROM portfolios WHERE id = portfolio_id))
+"""
+
+# One lane for each portfolio: those that failed, then those that warned or are running, then the rest.
+# Only as many of the rest are read as could reach the page.
+LANES = f"""
+    SELECT portfolio_id FROM (
+        SELECT portfolio_id,
+            CASE WHEN status IN ('failed', 'interrupted') THEN 1 WHEN warning THEN 2 ELSE 3 END AS rank
+        FROM steps WHERE {_SOUGHT} AND (status IN ('failed', 'interrupted', 'running') OR warning)
+        UNION ALL
+        SELECT portfolio_id, 4 FROM unnest($5::smallint[]) AS k (position) CROSS JOIN LATERAL (
+            SELECT portfolio_id FROM steps WHERE {_SOUGHT} AND position = k.position
+            ORDER BY portfolio_id LIMIT $3::bigint + $4::bigint
+        ) first
+    ) ranked
+    GROUP BY portfolio_id ORDER BY min(rank), portfolio_id OFFSET $3 LIMIT $4
 """
 
 STEPS_IN_LANES = f"""

@@ -37,8 +37,14 @@ class Held:
     saves: Sequence[tuple[str, tuple[Any, ...]]] = ()
 
 
+def pause_after(recorded: int, still_held: int) -> float:
+    """Seconds. Storing a crowd's results a few at a time would take the processor from the crowd."""
+    return 0.02 if still_held > max(100, 10 * recorded) else 0
+
+
 class Recorder:
-    def __init__(self, context: Context, on_recorded: Callable[[Sequence[Held]], None]) -> None:
+    def __init__(self, context: Context, on_recorded: Callable[[Sequence[Held]], int]) -> None:
+        """`on_recorded` answers how many steps the worker still holds."""
         self._db, self._bus, self._secrets = context.control, context.bus, context.settings.secrets()
         self._on_recorded = on_recorded
         self._ready: list[tuple[Held, Result]] = []
@@ -56,7 +62,9 @@ class Recorder:
             self._wake.clear()
             ready, self._ready = self._ready, []
             self._announce(await self._record(ready))
-            self._on_recorded([held for held, _ in ready])
+            still_held = self._on_recorded([held for held, _ in ready])
+            if pause := pause_after(len(ready), still_held):
+                await asyncio.sleep(pause)
 
     def _cleaned(self, result: Result) -> Result:
         if result.message is None:

@@ -70,11 +70,12 @@ class Runner:
             held = working[tuple(row)]
             self._slots[held.job].cut(held, STOPPED)
 
-    def _let_go(self, recorded: Sequence[Held]) -> None:
+    def _let_go(self, recorded: Sequence[Held]) -> int:
         for held in recorded:
             self._slots[held.job].held.discard(held)
         for slots in self._slots.values():
             slots.fill()
+        return sum(len(slots.held) for slots in self._slots.values())
 
     async def _drain(self) -> None:
         for slots in self._slots.values():

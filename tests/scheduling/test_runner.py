@@ -9,6 +9,7 @@ import pytest
 from contracts.topology import EXCHANGE
 from ebenezer.runtime.faults import CannotStart
 from ebenezer.runtime.jobs import Passing, Permanent, Skipped, group_job, job
+from ebenezer.runtime.recorder import pause_after
 from tests.harness import TOKEN, until
 from tests.scheduling.stage import on_time
 
@@ -132,3 +133,11 @@ async def test_a_service_refuses_a_newer_schema(stage):
     await stage.db.execute("INSERT INTO schema_migrations (version) VALUES (9999)")
     with pytest.raises(CannotStart, match="schema version 9999"):
         await stage.open("clock")
+
+
+@pytest.mark.parametrize(
+    ("recorded", "still_held", "pauses"),
+    [(1, 0, False), (1, 100, False), (500, 1500, False), (7, 1500, True)],
+)
+def test_results_are_paced_only_when_they_trickle_from_a_crowd(recorded, still_held, pauses):
+    assert bool(pause_after(recorded, still_held)) is pauses

@@ -93,16 +93,16 @@ async def procrastinate(workers, concurrency, rig, portfolios):
 
 # Each peer with the (processes, concurrency) that `python -m bench tune` found best on two cores.
 PEERS = {
-    "Celery, keeping no results": (partial(celery, "none"), (1, 4)),
-    "Celery, results in PostgreSQL": (partial(celery, "stored"), (1, 4)),
-    "DBOS": (dbos, (2, 4)),
-    "Procrastinate": (procrastinate, (2, 8)),
+    "Celery, keeping no results": (partial(celery, "none"), (1, 8)),
+    "Celery, results in PostgreSQL": (partial(celery, "stored"), (2, 2)),
+    "DBOS": (dbos, (1, 2)),
+    "Procrastinate": (procrastinate, (1, 4)),
 }
-TUNINGS = ((1, 2), (1, 4), (1, 8), (2, 2), (2, 4), (2, 8), (3, 4), (2, 16))
+TUNINGS = ((1, 2), (1, 4), (1, 8), (1, 16), (2, 2), (2, 4), (2, 8), (3, 4), (2, 16))
 
 OURS = {
     "Fan-out, one insert a step (step.save)": partial(fan_out, "saved"),
-    "Fan-out, one insert and one commit a step": partial(fan_out, "alone", database_pool=32),
+    "Fan-out, one insert and one commit a step": partial(fan_out, "alone", database_pool=16),
     "Fan-out, one statement a group (other work)": partial(fan_out, "grouped"),
     "Herd, all due in one second (step.save)": herd,
 }

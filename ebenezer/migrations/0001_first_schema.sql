@@ -104,6 +104,7 @@ CREATE TABLE runs (
     summary      text,
     unattended   boolean NOT NULL, -- Nobody pressed a button, so a failure sends an alert.
     lineage      uuid NOT NULL DEFAULT gen_random_uuid(), -- Shared with the runs that resume it.
+    resumes      bigint[], -- The earlier runs of its lineage, oldest first.
     plan         text NOT NULL, -- JSON: the chain as it stood at the start.
     -- The portfolios at the start. A resumed run also says where each one, and its shared steps, begin.
     portfolios   bigint[] NOT NULL,

@@ -19,6 +19,8 @@ from ebenezer.runtime.step_store import Result, StepKey, key_of
 
 log = structlog.get_logger()
 
+DONE_MEANWHILE = Result("skipped", "the stopped run finished it after all")
+
 
 @dataclass(slots=True)
 class _Command:
@@ -105,6 +107,8 @@ class Slots:
         for held in claimed:
             if held.claim["deleted"]:
                 self._recorder.add(held, DELETED)
+            elif held.claim["done_meanwhile"]:
+                self._recorder.add(held, DONE_MEANWHILE)
         wanted = [held for held in claimed if held.result is None]
         for together in [wanted] if self.job.grouped and wanted else ([held] for held in wanted):
             self._start(together)

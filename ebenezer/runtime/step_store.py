@@ -62,7 +62,13 @@ _CLAIM = """
     RETURNING s.run_id, s.position, s.portfolio_id, s.attempts, s.started_at,
         extract(epoch FROM s.started_at - s.queued_at)::float8 AS waited,
         r.schedule_id, r.trigger, r.lineage, r.plan,
-        s.portfolio_id <> 0 AND (SELECT id FROM portfolios WHERE id = s.portfolio_id) IS NULL AS deleted
+        s.portfolio_id <> 0 AND (SELECT id FROM portfolios WHERE id = s.portfolio_id) IS NULL AS deleted,
+        r.resumes IS NOT NULL AND EXISTS (
+            SELECT FROM steps earlier
+            WHERE earlier.run_id = ANY(r.resumes) AND earlier.status IN ('succeeded', 'skipped')
+              AND (earlier.position, earlier.portfolio_id) = (s.position, s.portfolio_id)
+            OFFSET 0 -- Look it up by its key, and never gather the whole table first.
+        ) AS done_meanwhile
 """
 
 _CLAIMED = """

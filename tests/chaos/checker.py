@@ -131,20 +131,19 @@ def no_job_overlaps_itself(evidence):
 
 
 def steps_go_in_order_and_succeed_once(evidence):
-    ended, done, done_in_time = set(), set(), set()
-    for row in evidence.audit:
-        if row.what == "run" and row.became != "running":
-            ended.add(row.run_id)
-        elif row.what == "step" and row.became in DONE:
-            done.add(evidence.key(row))
-            # One that succeeds after a Stop may be too late for the run that resumes it.
-            if row.run_id not in ended:
-                done_in_time.add(evidence.key(row))
-        elif row.what == "step" and row.became == "running":
-            if row.position and not {evidence.key(row, 1), evidence.key(row, 1, 0)} & done:
+    done_in = {}
+    for row in (row for row in evidence.audit if row.what == "step"):
+        key = evidence.key(row)
+        if row.became == "running":
+            if row.position and not {evidence.key(row, 1), evidence.key(row, 1, 0)} & done_in.keys():
                 yield f"{_step(row)} began before the one ahead of it was done"
-            if evidence.key(row) in done_in_time:
+            if done_in.get(key) == row.run_id:
                 yield f"{_step(row)} began again after it was done"
+        # A resume may claim a step that its stopped run went on to finish, but only to skip it.
+        elif row.was == "running" and row.became in ("succeeded", "failed") and key in done_in:
+            yield f"{_step(row)} was worked on again after run {done_in[key]} had done it"
+        elif row.became in DONE:
+            done_in[key] = row.run_id
 
 
 def nothing_starts_after_a_run_has_ended(evidence):

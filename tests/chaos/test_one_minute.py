@@ -44,6 +44,7 @@ FORGERIES = [
         checker.steps_go_in_order_and_succeed_once,
         lambda e: again(e, {"position": 9}, what="step", became="running"),
     ),
+    (checker.steps_go_in_order_and_succeed_once, lambda e: again(e, what="step", became="succeeded")),
     (checker.nothing_starts_after_a_run_has_ended, lambda e: again(e, what="step", became="running")),
     (checker.every_call_has_a_claim_and_every_success_a_call, lambda e: e.calls.extend(e.calls[:1] * 9)),
     (checker.every_call_has_a_claim_and_every_success_a_call, lambda e: e.calls.clear()),

@@ -1,6 +1,9 @@
 """Run now, Stop and Resume."""
 
 import asyncio
+from contextlib import suppress
+
+import pytest
 
 from contracts.messages import RunSteps, StepsEnded
 from ebenezer.runtime.jobs import Permanent, job
@@ -84,6 +87,34 @@ async def test_a_stopped_step_keeps_its_turn_and_its_late_completion_reopens_not
     assert (await stage.finished(later))["status"] == "succeeded"
     assert await stage.status(stopped) == "stopped"
     assert list(await stage.statuses(stopped)) == [("prices", 0)]
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+@pytest.mark.parametrize("resumes", [1, 2])
+async def test_a_step_that_completes_after_its_resume_began_is_not_done_again(stage, exclusive, resumes):
+    attempts, lets_go = [], asyncio.Event()
+
+    @job("pay", exclusive=exclusive)
+    async def stubborn(step):
+        attempts.append(step.run_id)
+        with suppress(asyncio.CancelledError):
+            await lets_go.wait()
+        await lets_go.wait()
+        step.save("INSERT INTO paid VALUES ($1)", step.run_id)
+
+    await stage.db.execute("CREATE TABLE paid (run_id bigint)")
+    await stage.open("coordinator health", stubborn)
+    await stage.call("PUT", "/api/chains/rent", json={"steps": [{"job": "pay"}, {"job": "health"}]})
+    first = run = await stage.run_now("chain:rent")
+    await until(lambda: attempts)
+    for _ in range(resumes):
+        await stage.stop("chain:rent")
+        run = await stage.call("POST", f"/api/runs/{run['id']}/resume", 202)
+
+    lets_go.set()
+    assert (await stage.finished(run))["status"] == "succeeded"
+    assert await stage.statuses(run) == {("pay", 0): "skipped", ("health", 0): "succeeded"}
+    assert attempts == await stage.db.fetchval("SELECT array(TABLE paid)") == [first["id"]]
 
 
 async def test_stop_racing_completions_always_ends_the_run_where_it_was(stage, puppets):

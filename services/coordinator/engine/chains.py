@@ -73,8 +73,9 @@ def retry_wait(
     return max(retry_after, backoff * (1 + jitter / 4))
 
 
-def exclusion_key(job: JobSpec, run_id: int, portfolio: int) -> str:
-    return f"{job.name}:{portfolio}" if job.exclusive else f"{job.name}:{portfolio}:{run_id}"
+def exclusion_key(job: JobSpec, first_run_id: int, portfolio: int) -> str:
+    """Even a job that may overlap waits for its own step in the run that is being resumed."""
+    return f"{job.name}:{portfolio}" if job.exclusive else f"{job.name}:{portfolio}:{first_run_id}"
 
 
 def refreshes(plan: Plan, position: int, portfolio: int) -> int | None:

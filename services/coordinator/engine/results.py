@@ -28,9 +28,10 @@ _SETTLE = """
 """
 
 # A late result never reopens a run.
-_OPEN_RUNS = (
-    "SELECT id, schedule_id, plan, open_steps, troubled FROM runs WHERE id = ANY($1) AND finished_at IS NULL"
-)
+_OPEN_RUNS = """
+    SELECT id, schedule_id, plan, open_steps, troubled, coalesce(resumes[1], id) AS first_run_id
+    FROM runs WHERE id = ANY($1) AND finished_at IS NULL
+"""
 
 _RETRY = """
     UPDATE steps s SET phase = 'waiting', status = 'waiting', not_before = app_now() + k.wait * interval '1 s'
@@ -59,6 +60,10 @@ class _Run:
     open_steps: int
     troubled: bool
     next_stage: int = 0
+
+    def step(self, position: int, portfolio: int) -> NewStep:
+        row = self.stored
+        return NewStep(row["id"], position, portfolio, self.plan, row["schedule_id"], row["first_run_id"])
 
 
 async def settle(turn: Turn, keys: Sequence[StepKey]) -> None:
@@ -99,14 +104,14 @@ def _advance(
     retries: list[tuple[int, int, int, float]],
     retry_seconds: float,
 ) -> None:
-    plan, schedule_id = run.plan, run.stored["schedule_id"]
+    plan = run.plan
     run.next_stage = chains.stage_end(plan, ended[0]["position"])
     for run_id, position, portfolio, status, warning, attempts, retry_after in ended:
         if status in chains.DONE:
             # A run that is nothing but a skipped step must not read as if it had done something.
             run.troubled |= warning or (status == "skipped" and len(plan.steps) == 1)
             if position + 1 < run.next_stage:
-                following.append(NewStep(run_id, position + 1, portfolio, plan, schedule_id))
+                following.append(run.step(position + 1, portfolio))
             else:
                 run.open_steps -= 1
             continue
@@ -130,7 +135,5 @@ async def _enter_next_stages(turn: Turn, runs: dict[int, _Run]) -> list[NewStep]
         run = runs[row["id"]]
         first = chains.enter(run.plan, run.next_stage, lanes_of(row), set(row["halted"] or ()))
         run.open_steps = len(first)
-        steps += [
-            NewStep(row["id"], at, portfolio, run.plan, run.stored["schedule_id"]) for at, portfolio in first
-        ]
+        steps += [run.step(at, portfolio) for at, portfolio in first]
     return steps

@@ -20,13 +20,14 @@ log = structlog.get_logger()
 # Either unique key may refuse a row: one active run per schedule, and one run per due time.
 _INSERT = """
     INSERT INTO runs (schedule_id, trigger, due_at, summary, unattended, lineage, plan, portfolios, starts,
-                      shared_start, open_steps, status, started_at)
+                      shared_start, open_steps, resumes, status, started_at)
     SELECT schedule_id, trigger, due_at, summary, unattended, coalesce(lineage, gen_random_uuid()), plan,
-        portfolios::bigint[], starts::smallint[], shared_start, open_steps, 'running', app_now()
+        portfolios::bigint[], starts::smallint[], shared_start, open_steps, resumes::bigint[],
+        'running', app_now()
     FROM unnest($1::text[], $2::text[], $3::timestamptz[], $4::text[], $5::boolean[], $6::uuid[], $7::text[],
-                $8::text[], $9::text[], $10::smallint[], $11::integer[])
+                $8::text[], $9::text[], $10::smallint[], $11::integer[], $12::text[])
         AS k (schedule_id, trigger, due_at, summary, unattended, lineage, plan, portfolios, starts,
-              shared_start, open_steps)
+              shared_start, open_steps, resumes)
     ON CONFLICT DO NOTHING
     RETURNING schedule_id, id
 """
@@ -46,6 +47,7 @@ class NewRun(NamedTuple):
     summary: str | None = None
     unattended: bool = False
     lineage: UUID | None = None
+    resumes: Sequence[int] = ()
 
 
 class Started(NamedTuple):
@@ -80,14 +82,15 @@ async def begin_runs(turn: Turn, runs: Sequence[NewRun]) -> Started:
         first_steps.append(chains.enter(run.plan, 0, lanes))
         starts = _array(lanes.starts.values()) if any(lanes.starts.values()) else None
         about = (run.schedule_id, run.trigger, run.due_at, run.summary, run.unattended, run.lineage)
-        rows.append(
-            (*about, run.plan.text, _array(lanes.starts), starts, lanes.shared_start, len(first_steps[-1]))
-        )
+        who = (_array(lanes.starts), starts, lanes.shared_start)
+        resumes = _array(run.resumes) if run.resumes else None
+        rows.append((*about, run.plan.text, *who, len(first_steps[-1]), resumes))
     started = Started({row[0]: row[1] for row in await turn.db.fetch(_INSERT, *columns(rows))}, [])
     steps = []
     for run, first in zip(runs, first_steps, strict=True):
         if run_id := started.ids.get(run.schedule_id):
-            steps += [NewStep(run_id, at, portfolio, run.plan, run.schedule_id) for at, portfolio in first]
+            first_run_id = run.resumes[0] if run.resumes else run_id
+            steps += [NewStep(run_id, *lane, run.plan, run.schedule_id, first_run_id) for lane in first]
             if not first:
                 started.empty.append(run_id)
     await add_steps(turn, steps)
@@ -114,4 +117,5 @@ async def resumption(turn: Turn, run_id: int, *, unattended: bool) -> NewRun:
     plan = read_plan(run["plan"])
     last_done = {row[0]: row[1] for row in await turn.db.fetch(_LAST_DONE, run_id)}
     lanes = chains.unfinished(plan, lanes_of(run), last_done)
-    return NewRun(run["schedule_id"], "resume", plan, lanes, unattended=unattended, lineage=run["lineage"])
+    descent = {"lineage": run["lineage"], "resumes": [*(run["resumes"] or ()), run_id]}
+    return NewRun(run["schedule_id"], "resume", plan, lanes, unattended=unattended, **descent)

@@ -42,6 +42,7 @@ class NewStep(NamedTuple):
     portfolio_id: int
     plan: Plan
     schedule_id: str
+    first_run_id: int  # Differs from `run_id` in a resume.
 
 
 async def add_steps(turn: Turn, steps: Sequence[NewStep]) -> None:
@@ -51,9 +52,9 @@ async def add_steps(turn: Turn, steps: Sequence[NewStep]) -> None:
 
 async def _add(turn: Turn, steps: Sequence[NewStep]) -> None:
     rows, keys = [], set()
-    for run_id, position, portfolio, plan, _ in steps:
+    for run_id, position, portfolio, plan, _, first_run_id in steps:
         job = plan.steps[position].job
-        key = chains.exclusion_key(job, run_id, portfolio)
+        key = chains.exclusion_key(job, first_run_id, portfolio)
         waits = WAITS_FOR_FIGURES if job.needs_fresh else WAITS_ITS_TURN if key in keys else None
         keys.add(key)
         rows.append(
@@ -61,6 +62,6 @@ async def _add(turn: Turn, steps: Sequence[NewStep]) -> None:
         )
     waiting = {tuple(row) for row in await turn.db.fetch(_INSERT, *columns(rows))}
     turn.made_waiters |= bool(waiting)
-    for run_id, position, portfolio, plan, schedule_id in steps:
+    for run_id, position, portfolio, plan, schedule_id, _ in steps:
         if (run_id, position, portfolio) not in waiting:
             turn.commands.add(plan.steps[position].job, (run_id, position, portfolio), schedule_id)

@@ -64,8 +64,8 @@ def _priced_on(figures: Figures) -> date | None:
 
 
 def _unbroken(text: str) -> Markup:
-    """A line may break between - and ₹, which makes a loss read as a gain."""
-    return Markup(re.sub(r"-₹[\d,]+", r'<span style="white-space:nowrap">\g<0></span>', str(escape(text))))
+    """A line may break between a sign and ₹, which can make a loss read as a gain."""
+    return Markup(re.sub(r"[-+]₹[\d,]+", r'<span style="white-space:nowrap">\g<0></span>', str(escape(text))))
 
 
 def _headline(figures: Figures) -> str:

@@ -37,8 +37,9 @@ async def test_one_fresh_price_does_not_hide_how_old_the_rest_are(figures):
 
 
 async def test_a_loss_in_the_note_keeps_its_sign_and_the_note_stays_text(figures):
-    html = render(Report("Mine", await figures(TODAY), "M&M lost <i>-₹4,210.")).html
+    html = render(Report("Mine", await figures(TODAY), "M&M lost <i>-₹4,210. Then +₹5.")).html
     assert 'M&amp;M lost &lt;i&gt;<span style="white-space:nowrap">-₹4,210</span>.' in html
+    assert '<span style="white-space:nowrap">+₹5</span>.' in html
 
 
 async def test_crores_and_long_words_fit_a_phone_and_a_desktop(figures):

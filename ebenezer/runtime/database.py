@@ -5,21 +5,18 @@ Nothing here needs LISTEN or a session lock, so it works through a transaction-m
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from datetime import datetime
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import asyncpg
 from asyncpg import Record
 from pydantic_core import from_json, to_json
 
 from ebenezer.runtime.faults import DatabaseAway
-
-if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[Record]
-else:
-    Connection = asyncpg.pool.PoolConnectionProxy
+from ebenezer.runtime.lending import Connection as Connection
+from ebenezer.runtime.lending import Lender, is_closed
 
 T = TypeVar("T")
 
@@ -46,23 +43,16 @@ async def _no_reset(_: object) -> None:
     """Sessions hold nothing to reset, which saves a round trip on every release."""
 
 
-def _is_closed(connection: Connection) -> bool:
-    try:
-        return connection.is_closed()
-    except asyncpg.InterfaceError:  # The pool has already taken a dead connection back.
-        return True
-
-
 class Database:
     def __init__(self, pool: "asyncpg.Pool[Record]", timeout_seconds: float) -> None:
-        self._pool, self._timeout_seconds = pool, timeout_seconds
+        self._pool, self._lender = pool, Lender(pool, timeout_seconds)
         self._lent_at: dict[Connection, float] = {}
 
     def lent_for(self, seconds: float) -> dict[int, Connection]:
         """The connections that have been in use for longer than this, by their server process."""
         long_ago = monotonic() - seconds
         return {
-            c.get_server_pid(): c for c, at in self._lent_at.items() if at < long_ago and not _is_closed(c)
+            c.get_server_pid(): c for c, at in self._lent_at.items() if at < long_ago and not is_closed(c)
         }
 
     async def replace_idle_connections(self) -> None:
@@ -112,30 +102,35 @@ class Database:
         with suppress(TimeoutError):  # On a time-out the pool drops its connections.
             await asyncio.wait_for(self._pool.close(), 2)
 
+    def connection(self) -> AbstractAsyncContextManager[Connection]:
+        return self._loan(one_statement=False)
+
     @asynccontextmanager
-    async def connection(self) -> AsyncIterator[Connection]:
+    async def _loan(self, *, one_statement: bool) -> AsyncIterator[Connection]:
         try:
-            connection = await self._pool.acquire(timeout=self._timeout_seconds)
+            connection = await self._lender.borrow()
         except (*_LINK_AWAY, *_SERVER_AWAY) as error:
             raise DatabaseAway(_reason(error)) from error
         self._lent_at[connection] = monotonic()
+        answered = False
         try:
             yield connection
+            answered = True
         except (TimeoutError, asyncio.CancelledError) as error:
             # The link may be silent, and asking the server to cancel would wait on it too.
-            if not _is_closed(connection):
+            if not is_closed(connection):
                 connection.terminate()
             if isinstance(error, TimeoutError):
                 raise DatabaseAway("the database did not answer in time") from error
             raise
         except (*_LINK_AWAY, *_SERVER_AWAY) as error:
-            if isinstance(error, (ConnectionError, *_SERVER_AWAY)) or _is_closed(connection):
+            if isinstance(error, (ConnectionError, *_SERVER_AWAY)) or is_closed(connection):
                 raise DatabaseAway(_reason(error)) from error
             raise
         finally:
             del self._lent_at[connection]
             with suppress(*_LINK_AWAY, *_SERVER_AWAY):
-                await self._pool.release(connection)
+                await self._lender.give_back(connection, pass_on=one_statement and answered)
 
     @asynccontextmanager
     async def transaction(
@@ -151,26 +146,26 @@ class Database:
                 await connection.execute(begin)
                 yield connection
             except Exception as error:
-                if not isinstance(error, TimeoutError) and not _is_closed(connection):
+                if not isinstance(error, TimeoutError) and not is_closed(connection):
                     await connection.execute("ROLLBACK")
                 raise
             if await connection.execute("COMMIT") != "COMMIT":
                 raise asyncpg.InFailedSQLTransactionError("a statement failed, so nothing was saved")
 
     async def fetch(self, query: str, *args: object) -> list[Record]:
-        async with self.connection() as connection:
+        async with self._loan(one_statement=True) as connection:
             return await connection.fetch(query, *args)
 
     async def fetchrow(self, query: str, *args: object) -> Record | None:
-        async with self.connection() as connection:
+        async with self._loan(one_statement=True) as connection:
             return await connection.fetchrow(query, *args)
 
     async def fetchval(self, query: str, *args: object) -> Any:
-        async with self.connection() as connection:
+        async with self._loan(one_statement=True) as connection:
             return await connection.fetchval(query, *args)
 
     async def execute(self, query: str, *args: object) -> str:
-        async with self.connection() as connection:
+        async with self._loan(one_statement=True) as connection:
             return await connection.execute(query, *args)
 
 

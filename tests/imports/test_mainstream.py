@@ -2,7 +2,6 @@
 # ruff: noqa: E501
 
 from datetime import date
-from decimal import Decimal
 
 import pytest
 
@@ -97,12 +96,6 @@ def test_a_column_of_ones_own_that_was_not_read_is_named():
 
 def test_a_small_fee_is_not_taken_for_the_amount():
     assert "does not come to" in str(refusal(f"{OWN},cost\n2025-03-04,share,,IDEA,buy,5,9,20"))
-
-
-def test_a_fee_in_a_coin_is_noted_and_not_taken_for_rupees():
-    found = reading("Date,Pair,Side,Price,Executed,Fee\n2025-03-04,BTCINR,BUY,7200000,0.015BTC,0.000015BTC")
-    assert found.entries[0].trade[4:7] == (Decimal("0.015"), 108000, 0)
-    assert "Fees paid in a coin" in found.notes[0]
 
 
 @pytest.mark.parametrize(("header", "cell"), [("Cost", 49000), ("Price per gram", 98)])

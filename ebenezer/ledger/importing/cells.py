@@ -51,7 +51,7 @@ class CellReader:
         self.charges = table.roles.get("all_charges") or table.roles.get("charge", [])
         self.brokerage = [n for n in self.charges if words.header(table.labels[n]).word.startswith("brok")]
         self.net_rate = [n for n, label in enumerate(table.labels) if words.header(label).word == "netrate"]
-        self.fees_in_coins = False
+        self.uncounted_fees = False
         # An order book may write "15/40" for what was filled of what was ordered.
         self.out_of = table.has("status") and any(map(_OUT_OF.fullmatch, table.cells("quantity")))
         self.filled = self.out_of or table.word("quantity") in words.FILLED
@@ -110,19 +110,40 @@ class CellReader:
         """All of a row's charges, and the brokerage among them."""
         if not self.charges:
             return ZERO, ZERO
-        coined = "coin" in self.at and any(_WITH_UNIT.fullmatch(cells[n][:60]) for n in self.charges)
-        if coined or self._cell(cells, "charge_currency").upper() not in words.RUPEES:
-            self.fees_in_coins = True
-            return ZERO, ZERO
+        coined = self._not_in_rupees(cells)
         total, brokerage = (
-            self._sum(cells, self.charges, "charge"),
-            self._sum(cells, self.brokerage, "charge"),
+            self._sum(cells, [n for n in self.charges if n not in coined], "charge"),
+            self._sum(cells, [n for n in self.brokerage if n not in coined], "charge"),
         )
         if self.net_rate and brokerage:  # A brokerage that is the step between two rates is for one unit.
             step = abs(self._sum(cells, self.net_rate, "net rate") - (self._number(cells, "price") or ZERO))
             if abs(step - brokerage) <= min(_PAISA, brokerage / 4):
                 return total + brokerage * (units - 1), brokerage * units
         return total, brokerage
+
+    def _not_in_rupees(self, cells: list[str]) -> dict[int, tuple[str, str]]:
+        """The figure and the coin or currency of each such charge, by its column."""
+        stated = self._cell(cells, "charge_currency").upper()
+        found = {}
+        for n in self.charges if stated not in words.RUPEES else ():
+            # Beside other charges, such as a tax, the currency is known only of the fee itself.
+            is_fee = len(self.charges) == 1 or re.search("fee|commission", self.table.labels[n], re.I)
+            found[n] = cells[n], stated if is_fee else ""
+        for n in self.charges if self.instrument(cells).kind == "coin" else ():
+            if written := _WITH_UNIT.fullmatch(cells[n][:60]):
+                found[n] = written[1], written[2].upper()
+        return found
+
+    def _coin_fee(self, cells: list[str], what: Instrument) -> Decimal:
+        """The units of the row's own coin that went in fees."""
+        fee = ZERO
+        for figure, unit in self._not_in_rupees(cells).values():
+            paid = abs(values.number(figure, self.mark, "charge") or ZERO)
+            if what.kind == "coin" and words.COINS.get(unit, unit) == what.instrument:
+                fee += paid
+            elif paid:
+                self.uncounted_fees = True
+        return fee
 
     def _sum(self, cells: list[str], indexes: Iterable[int], what: str) -> Decimal:
         return sum((abs(values.number(cells[index], self.mark, what) or ZERO) for index in indexes), ZERO)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ebenezer.ledger.importing import values
 from ebenezer.ledger.importing import vocabulary as words
 from ebenezer.ledger.importing.cells import ZERO, CellReader
+from ebenezer.ledger.importing.coin_fees import after_fee
 from ebenezer.ledger.importing.instruments import Instrument, LeftOut, folio_of
 from ebenezer.ledger.importing.outcome import (
     MAX_PROBLEMS,
@@ -78,8 +79,8 @@ class RowReader(CellReader):
                 self.found.problems.append(Remark(where(number), str(fault)))
                 if len(self.found.problems) > MAX_PROBLEMS:
                     break
-        if self.fees_in_coins:
-            self.found.notes.append("Fees paid in a coin are neither counted nor taken off its quantity.")
+        if self.uncounted_fees:
+            self.found.notes.append("Fees paid in another coin or currency were not counted.")
         return entries
 
     def _is_aside(self, cells: list[str]) -> bool:
@@ -220,6 +221,10 @@ class RowReader(CellReader):
             raise BadValue(f"the amount {amount:f} is out of range")
         day, second = self._when(cells, side)
         trade = self._trade(cells, what, day, side, quantity, amount, charges)
+        if charged and self.charges and (fee := self._coin_fee(cells, what)) and not trade.opening:
+            price = self._number(cells, "price", side) if amount else None
+            total = self._number(cells, "amount", side) or self._number(cells, "net")
+            trade = after_fee(trade, fee, price, total and abs(total), self.answers)
         after = self._number(cells, "balance") if trade.folio else None
         lot = self.table.sides == "buy" and "buy_date" in self.at and what.kind not in ("gold", "silver")
         ref = self._ref(cells) or (UNSOLD if lot else "")

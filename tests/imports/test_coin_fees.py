@@ -29,6 +29,8 @@ BOUGHT, SOLD = ("0.014985", 107892, 108), ("0.015015", 108108, 108)
         ("Price,Volume,Total,Fee", "Buy,7200000,0.014985,108000,0.000015 BTC", BOUGHT),
         ("Price,Volume,Total,Fee", "Sell,7200000,0.015,108000,0.000015 BTC", SOLD),
         ("Price,Volume,Total,Fee", "Sell,7200000,0.015015,108000,0.000015 BTC", SOLD),
+        ("Price,Executed,Fee", "BUY,7200000,0.015\xa0BTC,0.000015\xa0BTC", BOUGHT),
+        ("Price,Volume,Fee Currency,Fee", "Buy,7200000,0.015,BTC.,0.000015", BOUGHT),
         ("Price,Volume,Gross Amount,Fee", "Buy,7200000,0.014985,108000,0.000015 BTC", BOUGHT),
         ("Price,Volume,Net Amount,TDS,Fee", "Sell,7200000,0.015,106920,1080,0.000015 BTC", SOLD),
         ("Price,Volume,Fee,GST", "Buy,7200000,0.015,0.000015 BTC,19", ("0.014985", 107892, 127)),

@@ -162,3 +162,7 @@ def test_a_lots_pledged_units_are_held_too():
 @pytest.mark.parametrize("names", ["SHIB,Shiba Inu", "SHIBINR,SHIB"])
 def test_of_a_coins_two_names_the_ticker_is_taken(names):
     assert trades(f"Date,Symbol,Coin,Side,Qty,Price\n2025-03-04,{names},buy,9,1")[0].instrument == "SHIB"
+
+
+def test_a_full_stop_after_a_pair_makes_no_new_coin():
+    assert held("Date,Pair,Side,Price,Volume\n2025-03-04,SOLINR.,Buy,1500,10") == {"SOL": (10, 15000)}

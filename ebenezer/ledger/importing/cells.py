@@ -19,7 +19,7 @@ ZERO = Decimal(0)
 _PAISA = Decimal("0.01")
 _FIGURES = (*words.QUANTITIES, *MONEY, "pledged", "charge", "all_charges", "open", "close", "balance")
 _DR_CR = re.compile(r" ?[DC]r\.?$", re.I)
-_WITH_UNIT = re.compile(r"(-?[\d.,]*\d) ?(?!INR|RS)([A-Z]{2}[A-Z\d]*)", re.I)
+_WITH_UNIT = re.compile(r"(-?[\d.,]*\d)\s?(?!INR|RS)([A-Z]{2}[A-Z\d]*)", re.I)
 _OUT_OF = re.compile(r"(\d+) ?/ ?\d+")
 
 
@@ -123,7 +123,7 @@ class CellReader:
 
     def _not_in_rupees(self, cells: list[str]) -> dict[int, tuple[str, str]]:
         """The figure and the coin or currency of each such charge, by its column."""
-        stated = self._cell(cells, "charge_currency").upper()
+        stated = tidy(self._cell(cells, "charge_currency")).upper().rstrip(".")
         found = {}
         for n in self.charges if stated not in words.RUPEES else ():
             # Beside other charges, such as a tax, the currency is known only of the fee itself.

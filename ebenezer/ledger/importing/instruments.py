@@ -69,7 +69,7 @@ def identify(cells: Naming) -> Instrument:
         kind = "bond" if called.startswith("SGB") else "share"
     if not isin and (cells.metal or kind in ("gold", "silver")):
         return _bullion(cells, cells.metal or f"{kind} {called}")
-    pair = words.COIN_PAIR.fullmatch(cells.coin.upper() or symbol)
+    pair = words.COIN_PAIR.fullmatch(cells.coin.upper().rstrip(".") or symbol)
     if kind == "coin" or (
         not kind and not isin and (cells.coin or pair or words.COIN_MARKET.search(cells.market))
     ):
